@@ -3,11 +3,15 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/router/decide/internal/read"
 	"github.com/skillbus/skillbus/router/prefilter"
+	"github.com/skillbus/skillbus/router/prefilter/lang"
 	"github.com/skillbus/skillbus/skills"
 )
 
@@ -21,6 +25,51 @@ const (
 // dropRepeats makes one step of a model's stammer, which would be filled alike and run twice.
 func (s *selection) dropRepeats() {
 	s.Plan = slices.CompactFunc(s.Plan, func(a, b selectedStep) bool { return a.Skill == b.Skill && a.Task == b.Task })
+}
+
+// dropPadding cuts a plan for a request of one clause down to what it asks for,
+// if the search finds one of the steps likely. Small models go on to plan the rest
+// of the list, or the same skill again in other words.
+func (s *selection) dropPadding() {
+	anchored := slices.ContainsFunc(s.Plan, func(step selectedStep) bool { return s.hit(step).Scores.Score >= likely })
+	if !anchored || len(s.found.Parts) > 1 || len(s.task.Answers)+len(s.task.Earlier)+len(s.task.Turns) > 0 {
+		return
+	}
+	var kept []selectedStep
+	for _, step := range s.Plan {
+		linked := slices.ContainsFunc(s.Plan, func(other selectedStep) bool { return s.feeds(step, other) || s.feeds(other, step) })
+		unfounded := !linked && s.hit(step).Scores.Score < unlikely && (s.isGuess(step) || s.ratesAllAlike())
+		if unfounded || s.addsNothing(step, kept) {
+			s.padding = append(s.padding, step.Skill)
+		} else {
+			kept = append(kept, step)
+		}
+	}
+	s.Plan = kept
+}
+
+// addsNothing reports whether a step repeats a skill with a task that is no quote
+// of the request and has no more of its words. That cannot be told of a task in
+// another language.
+func (s *selection) addsNothing(step selectedStep, before []selectedStep) bool {
+	words := func(text string) []string { return taskWords().FindAllString(lang.Fold(text), -1) }
+	unserved, repeat := words(s.task.Text), false
+	for _, earlier := range before {
+		if earlier.Skill == step.Skill {
+			served := words(earlier.Task)
+			unserved, repeat = slices.DeleteFunc(unserved, func(word string) bool { return slices.Contains(served, word) }), true
+		}
+	}
+	return repeat && lang.Han(step.Task) == lang.Han(s.task.Text) && !strings.Contains(lang.Fold(s.task.Text), lang.Fold(step.Task)) &&
+		!slices.ContainsFunc(words(step.Task), func(word string) bool { return !lang.Stop(word) && slices.Contains(unserved, word) })
+}
+
+var taskWords = read.Pattern(`\p{Han}|[^\p{Han}\pP\s]+`)
+
+// ratesAllAlike reports whether the model rated the list, and told no skill from another.
+func (s *selection) ratesAllAlike() bool {
+	ratings := slices.Collect(maps.Values(s.Ratings))
+	return len(ratings) == len(s.shown) && len(ratings) > 2 && slices.Max(ratings)-slices.Min(ratings) < alike
 }
 
 // isSpare reports whether the run has no step of a skill.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/jsonx"
@@ -35,6 +36,7 @@ func (m Model) Select(ctx context.Context, task Task) (Choice, error) {
 			return err
 		}
 		s.dropRepeats()
+		s.dropPadding()
 		s.preferAlike()
 		s.addProducers()
 		s.orderByDataFlow()
@@ -48,6 +50,9 @@ func (m Model) Select(ctx context.Context, task Task) (Choice, error) {
 		return Choice{Decision: decision}, err
 	}
 	decision.Analysis, decision.Confidence = skills.Shorten(s.Analysis, 500), s.confidence()
+	if len(s.padding) > 0 {
+		decision.Notes = append(decision.Notes, "left out steps of the model's that the request does not ask for: "+skills.Shorten(strings.Join(s.padding, ", "), 500))
+	}
 	choice := s.choice(decision)
 	choice.Earlier, choice.Constraints = s.remembered()
 	return choice, nil
@@ -59,6 +64,8 @@ type selection struct {
 	found prefilter.Found
 	// shown are the skills that the model may choose from.
 	shown []prefilter.Hit
+	// padding are the skills that were dropped from the model's plan.
+	padding []string
 	metaDecision
 }
 
@@ -105,7 +112,11 @@ func (s *selection) read(object json.RawMessage) error {
 	case max(len(d.Plan), len(d.Selected)) > 100:
 		return errors.New("the plan has more than 100 steps")
 	case d.Selected != nil && len(d.Selected) == 0 && len(d.Plan) > 0:
-		d.Plan = nil // small models go on to fill the plan after finding that nothing fits
+		// Small models write a plan beside an empty selection. Only what their
+		// ratings and the search both bear out is kept of it.
+		d.Plan = slices.DeleteFunc(d.Plan, func(step selectedStep) bool {
+			return d.Ratings[step.Skill] < MinConfidence || s.hit(step).Scores.Score < likely
+		})
 	}
 	// A selected skill that the plan forgets would be a part of the request left undone.
 	for _, id := range d.Selected {
@@ -121,7 +132,7 @@ func (s *selection) read(object json.RawMessage) error {
 			return fmt.Errorf("%s has succeeded already, and must not run again", step.Skill)
 		}
 	}
-	s.metaDecision = d
+	s.metaDecision, s.padding = d, nil
 	return nil
 }
 
@@ -135,7 +146,7 @@ func (d metaDecision) plans(id string) bool {
 	return slices.ContainsFunc(d.Plan, func(step selectedStep) bool { return step.Skill == id })
 }
 
-// hit finds a step's skill, which read has checked to be among those shown.
+// hit finds a step's skill among those shown.
 func (s *selection) hit(step selectedStep) prefilter.Hit {
 	hit, _ := hitFor(s.shown, step.Skill)
 	return hit

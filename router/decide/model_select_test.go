@@ -73,6 +73,14 @@ func TestModelPlans(t *testing.T) {
 			"post_letter post_letter<p1",
 		},
 
+		"again in other words": {
+			"list today's chores", sure(`"plan":[{"skill":"farm/list_chores","task":"list today's chores"},{"skill":"farm/list_chores","task":"Fetch all chores"}]`), "list_chores",
+		},
+		"a guess beside the answer": {
+			"list today's chores", sure(`"ratings":{"farm/list_chores":1,"sky/forecast_lite":0.3},"plan":["farm/list_chores","sky/forecast_lite"]`), "list_chores",
+		},
+		"planned, unselected": {"list today's chores", sure(`"ratings":{"farm/list_chores":1},"selected_skills":[],"plan":["farm/list_chores"]`), "list_chores"},
+
 		"nothing fits":             {"post a joke", modeltest.Plan(), ""},
 		"nothing fits, yet a plan": {"post a joke", sure(`"selected_skills":[],"plan":["farm/post_letter"]`), ""},
 		"nothing to ask":           {"post a joke", sure(`"plan":[],"need_clarification":true`), ""},

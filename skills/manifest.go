@@ -127,20 +127,6 @@ type Executor struct {
 	Workflow Plan      `json:"workflow,omitempty"`
 }
 
-// HTTPCall is a request to make.
-type HTTPCall struct {
-	Method  string            `json:"method,omitempty"`
-	URL     string            `json:"url"`
-	Headers map[string]string `json:"headers,omitempty"`
-}
-
-// MCPCall is a tool on an MCP server, reached by Command or by URL.
-type MCPCall struct {
-	Command Strings `json:"command,omitempty"`
-	URL     string  `json:"url,omitempty"`
-	Tool    string  `json:"tool"`
-}
-
 // Kinds names the executors that are set, as a manifest does.
 func (e *Executor) Kinds() []string {
 	var kinds []string

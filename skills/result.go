@@ -19,6 +19,9 @@ type Result struct {
 	Confidence *float64 `json:"confidence,omitempty"`
 }
 
+// MaxValueBytes bounds a step's output, and its arguments together, as JSON.
+const MaxValueBytes = 128 << 20
+
 const maxSummary = 300
 
 // Completed fills in what the result leaves out. An object's own "summary" and

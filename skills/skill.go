@@ -222,10 +222,10 @@ func checkRunning(m *Manifest) error {
 	switch kinds := m.Run.Kinds(); {
 	case len(kinds) != 1:
 		return fieldErrorf("run", "needs exactly one of command, python, http, mcp, prompt and workflow; it has %v", kinds)
-	case m.Run.HTTP != nil && m.Run.HTTP.URL == "":
-		return fieldErrorf("run.http", "needs a url")
-	case m.Run.MCP != nil && (m.Run.MCP.Tool == "" || (m.Run.MCP.URL == "") == (len(m.Run.MCP.Command) == 0)):
-		return fieldErrorf("run.mcp", "needs a tool, and either a command or a url")
+	case m.Run.HTTP != nil:
+		return checkHTTP(m)
+	case m.Run.MCP != nil:
+		return checkMCP(m)
 	}
 	return nil
 }

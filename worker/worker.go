@@ -57,6 +57,9 @@ type Worker struct {
 	ready  chan struct{}
 	// Nudges for the loops in announce.go.
 	rollCall, routerUp, lost chan struct{}
+	// retired ends when Drain is called.
+	retired context.Context
+	retire  context.CancelFunc
 
 	mu       sync.Mutex
 	byDigest map[string]*offer
@@ -93,7 +96,9 @@ func New(nc *nats.Conn, opts Options) (*Worker, error) {
 	opts.Concurrency, opts.Grace = cmp.Or(opts.Concurrency, 16), cmp.Or(opts.Grace, 25*time.Second)
 	opts.Log = cmp.Or(opts.Log, slog.Default())
 	host, _ := os.Hostname() // only a label
+	retired, retire := context.WithCancel(context.Background())
 	return &Worker{
+		retired: retired, retire: retire,
 		nc: nc, js: js, prefix: prefix, opts: opts, metrics: newMetrics(opts.Metrics),
 		id:    fmt.Sprintf("%s-%d-%s", host, os.Getpid(), strings.ToLower(rand.Text()[:6])),
 		added: map[string]bool{}, ready: make(chan struct{}),
@@ -129,6 +134,10 @@ func (w *Worker) Registered() (count int) {
 	return count
 }
 
+// Drain has the worker take no more steps, and Run return once those in hand are
+// done, however long they take. It is for a worker that another has replaced.
+func (w *Worker) Drain() { w.retire() }
+
 // Run registers the skills, waiting for a router if there is none, and runs
 // their steps until ctx ends. It then lets running steps finish and returns nil.
 // A skill that the registry refuses is logged; if it refuses all, Run fails.
@@ -146,6 +155,16 @@ func (w *Worker) Run(ctx context.Context) error {
 	steps, stopSteps := context.WithCancelCause(context.WithoutCancel(ctx))
 	reports, stopReports := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopSteps(nil)
+	defer context.AfterFunc(ctx, func() {
+		if wire.Sleep(reports, w.opts.Grace) {
+			stopSteps(errStopping)
+			wire.Sleep(reports, 3*time.Second)
+			stopReports()
+		}
+	})()
+	ctx, stopTaking := context.WithCancel(ctx)
+	defer stopTaking()
+	defer context.AfterFunc(w.retired, stopTaking)()
 	var pullers, background sync.WaitGroup
 	defer background.Wait()
 	defer stopReports()
@@ -168,8 +187,6 @@ func (w *Worker) Run(ctx context.Context) error {
 	close(w.ready)
 
 	<-ctx.Done()
-	defer time.AfterFunc(w.opts.Grace, func() { stopSteps(errStopping) }).Stop()
-	defer time.AfterFunc(w.opts.Grace+3*time.Second, stopReports).Stop()
 	pullers.Wait()
 	return nil
 }

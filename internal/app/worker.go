@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/skillbus/skillbus/examples/office"
+	"github.com/skillbus/skillbus/internal/executor"
 	"github.com/skillbus/skillbus/skills"
 	"github.com/skillbus/skillbus/worker"
-	"github.com/skillbus/skillbus/worker/command"
 )
 
 // Examples names the bundled examples in place of a pack's path.
@@ -72,10 +72,15 @@ func (a *App) addSkills(w *worker.Worker) error {
 			return err
 		}
 	}
+	executors, err := a.cfg.Executors(executor.Options{Log: a.roles.Log})
+	if err != nil {
+		return err
+	}
+	a.onClose(executors.Close)
 	for _, skill := range a.packs {
 		// A skill that cannot run here is still listed, so that a request for it
 		// waits, and does not go to a lesser one.
-		handler, err := handlerFor(skill)
+		handler, err := executors.Handler(skill)
 		if err != nil {
 			a.roles.Log.Warn(skill.ID+" cannot run here", "cause", fmt.Errorf("%s: %w", skill.Source, err))
 		}
@@ -89,15 +94,12 @@ func (a *App) addSkills(w *worker.Worker) error {
 	return nil
 }
 
-// handlerFor returns nil for a skill that some other worker runs.
-func handlerFor(skill *skills.Skill) (worker.Handler, error) {
-	switch {
-	case skill.Run == nil:
-		return nil, nil
-	case len(skill.Run.Command) > 0:
-		return command.Handler(skill)
+// Executors makes the handlers of this configuration.
+func (c *Config) Executors(opts executor.Options) (_ *executor.Set, err error) {
+	if opts.Chat == nil && c.Model.Name != "" {
+		opts.Chat, err = c.Chat()
 	}
-	return nil, fmt.Errorf("run.%s: this worker runs only run.command", skill.Run.Kinds()[0])
+	return executor.New(opts), err
 }
 
 // warnOfGaps names what a command will probably miss when it runs.

@@ -17,6 +17,9 @@ type skillsCmd struct {
 	List    listSkillsCmd `cmd:"" help:"List the skills that the caller may use."`
 	Show    showSkillCmd  `cmd:"" help:"Show one skill's manifest."`
 	Suggest suggestCmd    `cmd:"" help:"Have the model draft triggers and counter-examples."`
+	importCmds
+	authorCmds
+	checkCmds
 }
 
 // withCatalog looks at packs that are named without a data folder in a folder of

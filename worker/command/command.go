@@ -20,6 +20,7 @@ import (
 	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/skills"
 	"github.com/skillbus/skillbus/worker"
+	"github.com/skillbus/skillbus/worker/internal/secret"
 )
 
 // exitRetry is EX_TEMPFAIL of sysexits.h.
@@ -43,7 +44,7 @@ func Handler(skill *skills.Skill) (worker.Handler, error) {
 		if err := skill.CheckFiles(); err != nil {
 			return skills.Result{}, skills.Permanent(err)
 		}
-		secrets := secretsOf(skill)
+		secrets := secret.Of(skill.Requires.Env)
 		// One byte over the limit is enough for the worker to refuse the output.
 		stdout, stderr := &head{limit: wire.MaxOutputBytes + 1}, newTail(secrets)
 		cmd := exec.CommandContext(ctx, program, skill.Run.Command[1:]...)

@@ -3,56 +3,22 @@ package command
 import (
 	"bytes"
 	"encoding/json"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/skillbus/skillbus/internal/jsonx"
 	"github.com/skillbus/skillbus/internal/wire"
-	"github.com/skillbus/skillbus/skills"
+	"github.com/skillbus/skillbus/worker/internal/secret"
 )
 
 // wordsLimit is how many bytes of standard error go to the trace.
 const wordsLimit = 1000
 
-// secret is one of a skill's environment variables.
-type secret struct{ name, value string }
-
-// secretsOf puts the longest first, since one value may hold another. It leaves
-// out values so short that they would match ordinary text.
-func secretsOf(skill *skills.Skill) []secret {
-	var secrets []secret
-	for _, name := range skill.Requires.Env {
-		if value := strings.TrimSpace(os.Getenv(name)); len(value) >= 4 {
-			secrets = append(secrets, secret{name, value})
-		}
-	}
-	slices.SortStableFunc(secrets, func(a, b secret) int { return len(b.value) - len(a.value) })
-	return secrets
-}
-
 // newTail keeps enough to recognise a secret that reaches into the last words.
-func newTail(secrets []secret) *tail {
-	t := &tail{limit: wordsLimit}
-	if len(secrets) > 0 {
-		t.limit += len(secrets[0].value)
-	}
-	return t
-}
+func newTail(secrets secret.Set) *tail { return &tail{limit: wordsLimit + secrets.Longest()} }
 
 // lastWords is the end of standard error, with names in place of secrets.
-func lastWords(stderr []byte, secrets []secret) string {
-	var words strings.Builder
-	for at, from := 0, len(stderr)-wordsLimit; at < len(stderr); {
-		part, size := string(stderr[at:at+1]), 1
-		if i := slices.IndexFunc(secrets, func(s secret) bool { return bytes.HasPrefix(stderr[at:], []byte(s.value)) }); i >= 0 {
-			part, size = "${"+secrets[i].name+"}", len(secrets[i].value)
-		}
-		if at += size; at > from {
-			words.WriteString(part)
-		}
-	}
-	return strings.TrimSpace(strings.ToValidUTF8(words.String(), ""))
+func lastWords(stderr []byte, secrets secret.Set) string {
+	return strings.TrimSpace(strings.ToValidUTF8(secrets.HideFrom(string(stderr), len(stderr)-wordsLimit), ""))
 }
 
 func output(stdout []byte) json.RawMessage {

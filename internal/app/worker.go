@@ -14,16 +14,12 @@ import (
 	"github.com/skillbus/skillbus/worker"
 )
 
-// Examples names the bundled examples in place of a pack's path.
-const Examples = "builtin:office"
-
 func (c *Config) hasExamples() bool { return len(c.Skills) == 0 || slices.Contains(c.Skills, Examples) }
 
 // loadSkills logs each faulty manifest, and fails only if no skill is left.
 func (a *App) loadSkills() error {
-	paths := slices.DeleteFunc(slices.Clone(a.cfg.Skills), func(path string) bool { return path == Examples })
 	var problems []error
-	if a.packs, problems = skills.Load(paths...); len(a.packs) == 0 && !a.cfg.hasExamples() {
+	if a.packs, problems = skills.Load(onDisk(a.cfg.Skills)...); len(a.packs) == 0 && !a.cfg.hasExamples() {
 		return errors.Join(problems...)
 	}
 	for _, problem := range problems {

@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/internal/app"
 	"github.com/skillbus/skillbus/router/decide"
 	"github.com/skillbus/skillbus/router/prefilter"
 	"github.com/skillbus/skillbus/skills"
@@ -40,7 +41,7 @@ func (c *suggestCmd) Run(ctx context.Context, t *terminal) error {
 	if err != nil {
 		return err
 	}
-	all, problems := skills.Load(cfg.Skills...)
+	all, problems := app.LoadPacks(cfg.Skills)
 	if len(all) == 0 {
 		return errors.Join(problems...)
 	}

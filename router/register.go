@@ -1,0 +1,42 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/internal/wire"
+)
+
+func (r *Router) register(ctx context.Context, namespace string, reg wire.Registration) (wire.Registered, error) {
+	reply := wire.Registered{Skills: []wire.Verdict{}}
+	if err := checkWorker(reg.Worker); err != nil {
+		return reply, err
+	}
+	defer func() { r.registered.Store(time.Now().UnixNano()) }()
+	beat := wire.Heartbeat{Worker: reg.Worker, Queues: map[string][]string{}}
+	for _, offer := range reg.Skills {
+		digest, err := r.registry.Register(ctx, namespace, offer, reg.Transient)
+		if refusal, ok := errors.AsType[*bus.Error](err); ok {
+			reply.Skills = append(reply.Skills, wire.Verdict{Error: new(wire.Fault(*refusal))})
+			continue
+		}
+		if err != nil {
+			return reply, err
+		}
+		if reply.Skills = append(reply.Skills, wire.Verdict{Digest: digest}); offer.Listed {
+			beat.Listed = append(beat.Listed, digest)
+		} else {
+			beat.Queues[offer.Queue] = append(beat.Queues[offer.Queue], digest)
+		}
+	}
+	for queue := range beat.Queues {
+		if err := r.ensureQueue(ctx, namespace, queue); err != nil {
+			return reply, err
+		}
+	}
+	// So that a request sent right after this reply finds the worker.
+	r.registry.Heard(namespace, beat, true, time.Now())
+	return reply, nil
+}

@@ -86,11 +86,16 @@ func TestOutput(t *testing.T) {
 	}
 }
 
-func TestHugeOutputIsCutJustOverTheLimit(t *testing.T) {
-	got, err := call(t.Context(), t, shell(t, `head -c 2000000 /dev/zero`))
-	if len(got) != wire.MaxOutputBytes+1 || err != nil {
+func TestLargeOutput(t *testing.T) {
+	got, err := call(t.Context(), t, shell(t, `head -c 3000000 /dev/zero | tr '\0' x`))
+	if len(got) != 3000000+len(`""`) || err != nil {
 		t.Errorf("got %d bytes, %v", len(got), err)
 	}
+}
+
+func TestEndlessOutputIsStopped(t *testing.T) {
+	_, err := call(t.Context(), t, shell(t, `yes`))
+	wantFailure(t, err, wire.Unknown, "over the limit of 128 MiB")
 }
 
 func TestExitStatus(t *testing.T) {

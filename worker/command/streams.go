@@ -3,51 +3,36 @@ package command
 import (
 	"bytes"
 	"encoding/json"
-	"strings"
+	"unicode/utf8"
 
 	"github.com/skillbus/skillbus/internal/jsonx"
-	"github.com/skillbus/skillbus/internal/wire"
-	"github.com/skillbus/skillbus/worker/internal/secret"
+	"github.com/skillbus/skillbus/skills"
 )
 
-// wordsLimit is how many bytes of standard error go to the trace.
-const wordsLimit = 1000
-
-// newTail keeps enough to recognise a secret that reaches into the last words.
-func newTail(secrets secret.Set) *tail { return &tail{limit: wordsLimit + secrets.Longest()} }
-
-// lastWords is the end of standard error, with names in place of secrets.
-func lastWords(stderr []byte, secrets secret.Set) string {
-	return strings.TrimSpace(strings.ToValidUTF8(secrets.HideFrom(string(stderr), len(stderr)-wordsLimit), ""))
-}
-
 func output(stdout []byte) json.RawMessage {
-	if len(stdout) > wire.MaxOutputBytes {
-		return stdout
+	text := bytes.TrimSpace(bytes.TrimPrefix(stdout, []byte("\uFEFF")))
+	if !utf8.Valid(text) {
+		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
 	}
-	text := bytes.ToValidUTF8(bytes.TrimSpace(bytes.TrimPrefix(stdout, []byte("\uFEFF"))), []byte("\uFFFD"))
 	if len(text) == 0 || json.Valid(text) {
 		return text
 	}
 	return jsonx.Must(string(text))
 }
 
-// head keeps the first bytes written to it, and tail the last. Neither blocks the writer.
-type (
-	head struct {
-		data  []byte
-		limit int
-	}
-	tail head
-)
-
-func (h *head) Write(p []byte) (int, error) {
-	h.data = append(h.data, p[:min(len(p), h.limit-len(h.data))]...)
-	return len(p), nil
+// capped keeps what is written to it until that is too much for an output.
+type capped struct {
+	data     []byte
+	full     bool
+	overflow func()
 }
 
-func (t *tail) Write(p []byte) (int, error) {
-	t.data = append(t.data, p...)
-	t.data = t.data[max(len(t.data)-t.limit, 0):]
+func (c *capped) Write(p []byte) (int, error) {
+	if c.full = c.full || len(c.data)+len(p) > skills.MaxValueBytes+len("\r\n"); c.full {
+		c.data = nil
+		c.overflow()
+	} else {
+		c.data = append(c.data, p...)
+	}
 	return len(p), nil
 }

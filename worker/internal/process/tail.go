@@ -1,0 +1,34 @@
+package process
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/skillbus/skillbus/worker/internal/secret"
+)
+
+// wordsLimit is how many bytes of standard error go to the trace.
+const wordsLimit = 1000
+
+// tail keeps the last bytes written to it, and never blocks the writer.
+type tail struct {
+	secrets secret.Set
+	mu      sync.Mutex
+	data    []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, p...)
+	// Enough is kept to recognise a secret that reaches into the last words.
+	t.data = t.data[max(len(t.data)-wordsLimit-t.secrets.Longest(), 0):]
+	return len(p), nil
+}
+
+// String is the last words, with names in place of secrets.
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.TrimSpace(strings.ToValidUTF8(t.secrets.HideFrom(string(t.data), len(t.data)-wordsLimit), ""))
+}

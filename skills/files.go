@@ -22,7 +22,8 @@ var scriptExtensions = []string{
 	".py", ".r", ".rb", ".sed", ".sh", ".sql", ".ts", ".zsh",
 }
 
-func isScript(path string) bool {
+// IsScript reports whether a file is code, by its extension.
+func IsScript(path string) bool {
 	return slices.Contains(scriptExtensions, strings.ToLower(filepath.Ext(path)))
 }
 
@@ -55,7 +56,7 @@ func namedFiles(e entry) []string {
 	for _, word := range words {
 		path := filepath.Join(e.dir, word)
 		info, err := os.Stat(path)
-		if err == nil && info.Mode().IsRegular() && (isScript(path) || info.Mode()&0o111 != 0 || word == e.Run.Prompt) {
+		if err == nil && info.Mode().IsRegular() && (IsScript(path) || info.Mode()&0o111 != 0 || word == e.Run.Prompt) {
 			paths = append(paths, path)
 		}
 	}
@@ -67,7 +68,7 @@ func (f *packFiles) sharedCode(dir string) []string {
 	if !known {
 		// A folder that cannot be read holds no code that the skill could run.
 		_ = walkFiles(dir, func(path string) {
-			if isScript(path) && !f.named[path] {
+			if IsScript(path) && !f.named[path] {
 				paths = append(paths, path)
 			}
 		})
@@ -107,12 +108,14 @@ func (f *packFiles) skill(e entry, origin Origin) (*Skill, error) {
 	return New(e.Manifest, origin)
 }
 
-// globLiteral keeps a folder's own name from being read as a pattern.
-var globLiteral = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
+var globMarks = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
+
+// GlobLiteral is the pattern, for Manifest.Files, that matches just this path.
+func GlobLiteral(path string) string { return globMarks.Replace(path) }
 
 // matchFiles lists the files that a pattern matches, and those in folders that it does.
 func matchFiles(dir, pattern string) ([]string, error) {
-	matches, err := filepath.Glob(filepath.Join(globLiteral.Replace(dir), pattern))
+	matches, err := filepath.Glob(filepath.Join(GlobLiteral(dir), pattern))
 	if err != nil || len(matches) == 0 {
 		return nil, fmt.Errorf("%q matches no file", pattern)
 	}
@@ -156,7 +159,7 @@ func (s *Skill) MissingScript() string {
 		return ""
 	}
 	word := s.Run.Command[1]
-	if _, err := os.Stat(filepath.Join(s.Dir, word)); err == nil || !isScript(word) || filepath.IsAbs(word) || strings.ContainsAny(word, " =:") {
+	if _, err := os.Stat(filepath.Join(s.Dir, word)); err == nil || !IsScript(word) || filepath.IsAbs(word) || strings.ContainsAny(word, " =:") {
 		return ""
 	}
 	return word

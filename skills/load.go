@@ -78,12 +78,17 @@ func folderOf(file string) string {
 	return filepath.Dir(file)
 }
 
+// IsManifestName reports whether a file in a pack must hold manifests, by its name.
+func IsManifestName(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	stem := strings.TrimSuffix(name, filepath.Ext(name))
+	return document.Format(name) != "" && (stem == "skill" || stem == "skills" || strings.HasSuffix(stem, ".skill"))
+}
+
 func (p *pack) readFolder(root string) {
 	err := walkFiles(root, func(path string) {
-		name := strings.ToLower(filepath.Base(path))
-		stem := strings.TrimSuffix(name, filepath.Ext(name))
-		if document.Format(name) != "" {
-			p.readFile(path, stem == "skill" || stem == "skills" || strings.HasSuffix(stem, ".skill"))
+		if document.Format(path) != "" {
+			p.readFile(path, IsManifestName(path))
 		}
 	})
 	if err != nil {

@@ -70,9 +70,9 @@ func decodeStruct(v Value, into reflect.Value, path string) error {
 		}
 		i := slices.Index(names, m.Key)
 		if i < 0 {
-			i = slices.IndexFunc(names, func(name string) bool { return fold(name) == fold(m.Key) })
+			i = slices.IndexFunc(names, func(name string) bool { return Fold(name) == Fold(m.Key) })
 		}
-		if i < 0 || fold(m.Key) == "" {
+		if i < 0 || Fold(m.Key) == "" {
 			return &Error{v.File, m.KeyLine, join(path, m.Key), unknownField(m.Key, names)}
 		}
 		if seen[i] {
@@ -106,10 +106,10 @@ func join(path, key string) string { return strings.TrimPrefix(path+"."+key, "."
 
 // unknownField suggests the field that starts most like key, or lists them all.
 func unknownField(key string, names []string) error {
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return fold(name) == "" })
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return Fold(name) == "" })
 	best, longest := "", 2
 	for _, name := range names {
-		a, b, n := fold(key), fold(name), 0
+		a, b, n := Fold(key), Fold(name), 0
 		for n < min(len(a), len(b)) && a[n] == b[n] {
 			n++
 		}

@@ -22,6 +22,8 @@ import (
 // MaxBytes bounds a file.
 const MaxBytes = 64 << 20
 
+var errTooLarge = fmt.Errorf("the file is larger than %d MB", MaxBytes>>20)
+
 // Value is JSON whose line breaks stand where the file's do.
 type Value struct {
 	JSON json.RawMessage
@@ -72,10 +74,16 @@ func Read(path string) ([]Value, []error) { return ReadList(path, "") }
 // or under one of its keys. Each item written with a dash then comes as a list of
 // its own, so that one that does not parse leaves the others, and the key is null.
 func ReadList(path, key string) ([]Value, []error) {
-	text, err := readText(path)
+	text, err := ReadText(path)
 	if err != nil {
 		return nil, []error{err}
 	}
+	return ParseList(path, text, key)
+}
+
+// ParseList is ReadList for what ReadText returned. path gives the format, and
+// names the file in values and faults.
+func ParseList(path string, text []byte, key string) ([]Value, []error) {
 	whole := Value{text, path, 1}
 	var values []Value
 	var faults []error
@@ -103,17 +111,21 @@ func ReadList(path, key string) ([]Value, []error) {
 	return values, faults
 }
 
-func readText(path string) ([]byte, error) {
+// ReadText returns a file as UTF-8 with Unix line endings and no byte order mark.
+func ReadText(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	tooLarge := &Error{File: path, Err: fmt.Errorf("the file is larger than %d MB", MaxBytes>>20)}
+	tooLarge := &Error{File: path, Err: errTooLarge}
 	if info, err := f.Stat(); err == nil && info.Size() > MaxBytes {
 		return nil, tooLarge
 	}
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(f, MaxBytes+1), unicode.BOMOverride(transform.Nop)))
+	text, err := io.ReadAll(io.LimitReader(f, MaxBytes+1))
+	if err == nil && len(text) <= MaxBytes {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -170,7 +182,7 @@ func (v Value) Members() []Member {
 // Get finds an object's member, whatever its letter case.
 func (v Value) Get(key string) (Member, bool) {
 	for _, m := range v.Members() {
-		if fold(m.Key) == fold(key) {
+		if Fold(m.Key) == Fold(key) {
 			return m, true
 		}
 	}
@@ -192,5 +204,5 @@ func (v Value) Errorf(field, format string, args ...any) error {
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
-// fold makes input_schema, Input-Schema and inputSchema one key.
-func fold(key string) string { return separators.Replace(strings.ToLower(key)) }
+// Fold makes input_schema, Input-Schema and inputSchema one key.
+func Fold(key string) string { return separators.Replace(strings.ToLower(key)) }

@@ -53,7 +53,7 @@ func splitList(doc piece, key string) (rest piece, items []piece) {
 			items, dashAt, expected = append(items, piece{line: number}), indent, false
 		case indent == 0 && line[0] != '\t' && !dash:
 			name := keyAlone.FindSubmatch(line)
-			dashAt, expected = none, name != nil && fold(string(name[1])) == fold(key)
+			dashAt, expected = none, name != nil && Fold(string(name[1])) == Fold(key)
 		default:
 			expected = false
 		}

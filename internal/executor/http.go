@@ -3,6 +3,9 @@ package executor
 import (
 	"github.com/skillbus/skillbus/skills"
 	"github.com/skillbus/skillbus/worker"
+	"github.com/skillbus/skillbus/worker/httpcall"
 )
 
-func (*Set) httpHandler(skill *skills.Skill) (worker.Handler, error) { return unsupported(skill) }
+func (s *Set) httpHandler(skill *skills.Skill) (worker.Handler, error) {
+	return httpcall.Handler(skill, s.opts.Transport), nil
+}

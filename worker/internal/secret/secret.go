@@ -3,23 +3,47 @@
 package secret
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/skillbus/skillbus/internal/httpx"
+	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/skills"
 )
 
-// Set is some variables and their values.
+// Set is some variables and their values, as they are and as URLs and JSON spell them.
 type Set struct{ secrets []variable }
 
 type variable struct{ name, value string }
 
-// Of reads the named variables. It leaves out values so short that they would
-// match ordinary text.
+// Of reads the named variables.
 func Of(names []string) Set {
-	var secrets []variable
+	var s Set
 	for _, name := range names {
-		if value := strings.TrimSpace(os.Getenv(name)); len(value) >= 4 {
-			secrets = append(secrets, variable{name, value})
+		s = s.With(name, os.Getenv(name))
+	}
+	return s
+}
+
+// With adds a value, unless it is so short that it would match ordinary text.
+func (s Set) With(name, value string) Set {
+	if value = strings.TrimSpace(value); len(value) < 4 {
+		return s
+	}
+	quoted := string(jsonx.Must(value))
+	quoted = quoted[1 : len(quoted)-1]
+	secrets := slices.Clone(s.secrets)
+	for _, spelling := range []string{
+		value, url.QueryEscape(value), url.PathEscape(value), httpx.Escape(value), httpx.EscapePath(value),
+		quoted, strings.ReplaceAll(quoted, "/", `\/`),
+	} {
+		if v := (variable{name, spelling}); !slices.Contains(secrets, v) {
+			secrets = append(secrets, v)
 		}
 	}
 	// The longest comes first, since one value may hold another.
@@ -35,8 +59,18 @@ func (s Set) Longest() int {
 	return len(s.secrets[0].value)
 }
 
+// In reports whether the text holds a value.
+func (s Set) In(text string) bool {
+	return slices.ContainsFunc(s.secrets, func(v variable) bool { return strings.Contains(text, v.value) })
+}
+
 // Hide puts ${NAME} in place of each value.
-func (s Set) Hide(text string) string { return s.HideFrom(text, 0) }
+func (s Set) Hide(text string) string {
+	if !s.In(text) {
+		return text
+	}
+	return s.HideFrom(text, 0)
+}
 
 // HideFrom is Hide for the text from an offset on. It also hides a value that
 // begins before the offset.
@@ -52,4 +86,45 @@ func (s Set) HideFrom(text string, from int) string {
 		}
 	}
 	return hidden.String()
+}
+
+// HideJSON is Hide for each string of valid JSON, however it is escaped.
+func (s Set) HideJSON(data json.RawMessage) json.RawMessage {
+	if len(s.secrets) == 0 {
+		return data
+	}
+	hidden := make([]byte, 0, len(data))
+	for {
+		start := bytes.IndexByte(data, '"')
+		if start < 0 {
+			return append(hidden, data...)
+		}
+		end, escaped := start+1, false
+		for ; data[end] != '"'; end++ {
+			if data[end] == '\\' {
+				end, escaped = end+1, true
+			}
+		}
+		quoted, text := data[start:end+1], string(data[start+1:end])
+		if escaped {
+			text = jsonx.Text(quoted)
+		}
+		if s.In(text) {
+			quoted = jsonx.Must(s.Hide(text))
+		}
+		hidden, data = append(append(hidden, data[:start]...), quoted...), data[end+1:]
+	}
+}
+
+// HideResult is Hide for what a handler returns. An error keeps only its words and its fate.
+func (s Set) HideResult(result skills.Result, err error) (skills.Result, error) {
+	if err == nil {
+		result.Output, result.Summary = s.HideJSON(result.Output), s.Hide(result.Summary)
+		return result, nil
+	}
+	hidden := errors.New(s.Hide(err.Error()))
+	if failure, ok := errors.AsType[*skills.Failure](err); ok {
+		return skills.Result{}, &skills.Failure{Err: hidden, Retry: failure.Retry, After: failure.After}
+	}
+	return skills.Result{}, hidden
 }

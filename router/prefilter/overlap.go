@@ -1,6 +1,7 @@
 package prefilter
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -110,4 +111,53 @@ func (h Hit) Likeness(other Hit) float64 {
 	}
 	a, b := h.match.doc, other.match.doc
 	return product(a, b) / max(math.Sqrt(product(a, a)*product(b, b)), 1e-9)
+}
+
+// Neighbour is a skill that the search finds for another skill's own words.
+type Neighbour struct {
+	// Own is the skill whose words were searched for, and Other the one found.
+	Own, Other Hit
+}
+
+// Cosine is how close the two skills' texts lie on the whole. It is 0 in a search
+// by keywords only.
+func (n Neighbour) Cosine() float64 { return n.Own.match.centre.Cosine(n.Other.match.centre) }
+
+// Neighbours searches for each skill's name and purpose, and lists up to limit
+// other skills for each, best first. It encodes nothing but the skills, since it
+// searches with their stored vectors. The notes are those of Found.
+func (p *Prefilter) Neighbours(ctx context.Context, limit int) (neighbours []Neighbour, notes []string, err error) {
+	_, trouble := p.awaitEncoder(ctx)
+	p.refresh()
+	v := p.newView(nil)
+	if trouble == nil && v.bare {
+		trouble = errIndexing
+	}
+	if trouble != nil {
+		notes = []string{"searched by keywords only: " + trouble.Error()}
+	}
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	for _, d := range p.catalog.sorted {
+		var vector index.Vector
+		if trouble == nil {
+			vector = d.entry.Centre
+		}
+		q := p.catalog.newQuery(d.texts[0], vector, v.size)
+		named, err := p.catalog.local.Nominate(ctx, []index.Query{q.indexed()}, v.scope, nominees)
+		if err != nil {
+			return nil, nil, err
+		}
+		docs := v.admit(named[0])
+		if !slices.Contains(docs, d) {
+			docs = append(docs, d)
+		}
+		hits := q.hits(q.matches(docs))
+		at := find(hits, d.skill.ID)
+		own := hits[at]
+		for _, other := range slices.Delete(hits, at, at+1)[:min(len(hits)-1, limit)] {
+			neighbours = append(neighbours, Neighbour{own, other})
+		}
+	}
+	return neighbours, notes, ctx.Err()
 }

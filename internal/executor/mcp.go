@@ -3,10 +3,16 @@ package executor
 import (
 	"github.com/skillbus/skillbus/skills"
 	"github.com/skillbus/skillbus/worker"
+	"github.com/skillbus/skillbus/worker/mcpcall"
 )
 
-type mcpSet struct{}
+type mcpSet struct{ pool mcpcall.Pool }
 
-func (*mcpSet) close() error { return nil }
+func (m *mcpSet) close() error {
+	m.pool.Close()
+	return nil
+}
 
-func (*Set) mcpHandler(skill *skills.Skill) (worker.Handler, error) { return unsupported(skill) }
+func (s *Set) mcpHandler(skill *skills.Skill) (worker.Handler, error) {
+	return s.mcp.pool.Handler(skill)
+}

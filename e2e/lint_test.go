@@ -9,7 +9,6 @@ import (
 )
 
 func TestLint(t *testing.T) {
-	t.Parallel()
 	m := newMachine(t)
 	m.skillbus(0, "skills", "lint", "--strict", "builtin:office").says("12 skills: 0 errors, 0 warnings")
 

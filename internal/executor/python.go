@@ -3,10 +3,21 @@ package executor
 import (
 	"github.com/skillbus/skillbus/skills"
 	"github.com/skillbus/skillbus/worker"
+	"github.com/skillbus/skillbus/worker/python"
 )
 
-type pythonSet struct{}
+type pythonSet struct{ pool *python.Pool }
 
-func (*pythonSet) close() error { return nil }
+func (s *pythonSet) close() error {
+	if s.pool != nil {
+		s.pool.Close()
+	}
+	return nil
+}
 
-func (*Set) pythonHandler(skill *skills.Skill) (worker.Handler, error) { return unsupported(skill) }
+func (s *Set) pythonHandler(skill *skills.Skill) (worker.Handler, error) {
+	if s.python.pool == nil {
+		s.python.pool = python.NewPool(python.Options{Log: s.opts.Log})
+	}
+	return s.python.pool.Handler(skill)
+}

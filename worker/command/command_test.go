@@ -5,11 +5,10 @@ package command_test
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/skillbus/skillbus/skills"
 	"github.com/skillbus/skillbus/worker"
 	"github.com/skillbus/skillbus/worker/command"
+	"github.com/skillbus/skillbus/worker/internal/process/processtest"
 )
 
 func must(t *testing.T, err error) {
@@ -51,25 +51,7 @@ func call(ctx context.Context, t *testing.T, skill *skills.Skill) (string, error
 	return string(result.Output), err
 }
 
-// fate is the outcome that a worker reports for an error.
-func fate(err error) wire.Outcome {
-	switch failure, definite := errors.AsType[*skills.Failure](err); {
-	case err == nil:
-		return wire.Succeeded
-	case !definite:
-		return wire.Unknown
-	case failure.Retry:
-		return wire.Retry
-	}
-	return wire.Failed
-}
-
-func wantFailure(t *testing.T, err error, want wire.Outcome, words string) {
-	t.Helper()
-	if fate(err) != want || !strings.Contains(err.Error(), words) {
-		t.Errorf("got %s: %.300v; want %s with %q", fate(err), err, want, words)
-	}
-}
+var wantFailure = processtest.WantFailure
 
 func TestOutput(t *testing.T) {
 	for script, want := range map[string]string{
@@ -117,23 +99,36 @@ func TestExitStatus(t *testing.T) {
 
 func TestTimeoutKillsChildrenToo(t *testing.T) {
 	skill := shell(t, `sleep 3600 >alive & wait`)
-	pipe := filepath.Join(skill.Dir, "alive")
-	must(t, syscall.Mkfifo(pipe, 0o600))
 	ctx, cancel := context.WithCancel(t.Context())
-	gone := make(chan error)
-	go func() {
-		// Opening returns once the child has started, and reading once it has ended.
-		f, err := os.Open(pipe)
-		cancel()
-		if err == nil {
-			_, err = io.Copy(io.Discard, f)
-			err = errors.Join(err, f.Close())
-		}
-		gone <- err
-	}()
+	defer processtest.Watch(t, skill.Dir, cancel)()
 	_, err := call(ctx, t, skill)
 	wantFailure(t, err, wire.Unknown, "killed")
-	must(t, <-gone)
+}
+
+func TestBackgroundChildrenEndWithTheCommand(t *testing.T) {
+	skill := shell(t, `exec 3>alive; sleep 3600 >/dev/null 2>&1 & echo done`)
+	defer processtest.Watch(t, skill.Dir, func() {})()
+	if got, err := call(t.Context(), t, skill); got != `"done"` || err != nil {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+// The test's own program stands in for the worker.
+func TestKilledWorkerLeavesNothingRunning(t *testing.T) {
+	if dir := os.Getenv("TEST_WORKER_PACK"); dir != "" {
+		loaded, _ := skills.Load(dir)
+		_, err := call(t.Context(), t, loaded[0])
+		t.Fatalf("the command ended: %v", err)
+	}
+	skill := shell(t, `trap '' HUP TERM; (sleep 3600 >alive & wait) & wait`)
+	victim := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	victim.Env = append(os.Environ(), "TEST_WORKER_PACK="+skill.Dir)
+	begun := make(chan struct{})
+	defer processtest.Watch(t, skill.Dir, func() { close(begun) })()
+	must(t, victim.Start())
+	<-begun
+	must(t, victim.Process.Kill())
+	_ = victim.Wait()
 }
 
 func TestStoppedBeforeItStartsMayBeRetried(t *testing.T) {

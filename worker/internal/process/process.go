@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,13 +31,15 @@ type Spec struct {
 	Env    []string
 	Stdin  io.Reader
 	Stdout io.Writer
+	// Stderr, if set, takes standard error, and there are no LastWords.
+	Stderr io.Writer
 }
 
 // Process is a running program and its children. They end when the program
 // does, on Kill, and when the worker dies, however it dies.
 type Process struct {
 	cmd    *exec.Cmd
-	stderr *tail
+	stderr *Tail
 	done   chan struct{}
 	err    error
 
@@ -51,9 +54,9 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		return nil, skills.RetryAfter(0, context.Cause(ctx))
 	}
 	cmd := exec.Command(spec.Program, spec.Args...)
-	p := &Process{cmd: cmd, stderr: &tail{secrets: secret.Of(spec.Declared)}, done: make(chan struct{})}
+	p := &Process{cmd: cmd, stderr: NewTail(secret.Of(spec.Declared)), done: make(chan struct{})}
 	cmd.Dir, cmd.Env = spec.Dir, append(environment(spec.Declared), spec.Env...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = spec.Stdin, spec.Stdout, p.stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = spec.Stdin, spec.Stdout, cmp.Or[io.Writer](spec.Stderr, p.stderr)
 	cmd.WaitDelay = time.Second // a child left running may hold the pipes open
 	var err error
 	if p.group, err = startGroup(cmd); err != nil {

@@ -10,14 +10,17 @@ import (
 // wordsLimit is how many bytes of standard error go to the trace.
 const wordsLimit = 1000
 
-// tail keeps the last bytes written to it, and never blocks the writer.
-type tail struct {
+// Tail keeps the last bytes written to it, and never blocks the writer.
+type Tail struct {
 	secrets secret.Set
 	mu      sync.Mutex
 	data    []byte
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+// NewTail returns a Tail that hides those secrets.
+func NewTail(secrets secret.Set) *Tail { return &Tail{secrets: secrets} }
+
+func (t *Tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.data = append(t.data, p...)
@@ -27,7 +30,7 @@ func (t *tail) Write(p []byte) (int, error) {
 }
 
 // String is the last words, with names in place of secrets.
-func (t *tail) String() string {
+func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return strings.TrimSpace(strings.ToValidUTF8(t.secrets.HideFrom(string(t.data), len(t.data)-wordsLimit), ""))

@@ -2,6 +2,7 @@ package bus
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/skillbus/skillbus/skills"
@@ -78,6 +79,8 @@ type Step struct {
 	Status  StepStatus `json:"status"`
 	// Args are resolved once the step is ready, unless that makes them large.
 	Args skills.Args `json:"args"`
+	// Parent is the workflow that this step is a part of, or the step that called it.
+	Parent string `json:"parent,omitempty"`
 	// After names the steps that must succeed first.
 	After []string `json:"after,omitempty"`
 	// Missing names the required arguments that a dry run would ask for.
@@ -94,6 +97,15 @@ type Step struct {
 	NoWorker bool `json:"no_worker,omitempty"`
 	// ApprovedBy is caller, caller/user or ByPolicy.
 	ApprovedBy string `json:"approved_by,omitempty"`
+	// CachedFrom is the run whose result this step took, by its skill's cache_ttl.
+	CachedFrom string `json:"cached_from,omitempty"`
+	// Log holds the lines that its last attempt wrote, if the run has room for them.
+	Log []string `json:"log,omitempty"`
+}
+
+// Planned lists the steps that no other step has added.
+func (r *Run) Planned() []Step {
+	return slices.DeleteFunc(slices.Clone(r.Steps), func(st Step) bool { return st.Parent != "" })
 }
 
 // ByPolicy stands for the approver of a step that nobody was asked about. No

@@ -36,6 +36,8 @@ type Action struct {
 	Step string `json:"step,omitempty"`
 	// Part, for output, may be "args" to read the step's resolved arguments.
 	Part string `json:"part,omitempty"`
+	// Offset, for output, asks for a chunk of the value. Client.Output sets it itself.
+	Offset *int `json:"offset,omitempty"`
 }
 
 // Settlement is a person's finding on a step whose outcome is unknown.
@@ -63,9 +65,12 @@ func (c *Client) Show(ctx context.Context, a Action) (*Run, error) {
 	return call[*Run](ctx, c, "runs", "get", a)
 }
 
-// Output reads a step's whole output.
+// Output reads a step's whole output, however large.
 func (c *Client) Output(ctx context.Context, a Action) (json.RawMessage, error) {
-	return call[json.RawMessage](ctx, c, "runs", "output", a)
+	return wire.Download(func(offset int) (wire.Chunk, error) {
+		a.Offset = &offset
+		return call[wire.Chunk](ctx, c, "runs", "output", a)
+	})
 }
 
 // Approve lets a step run with the arguments that its wait shows. Like the other

@@ -109,6 +109,9 @@ func (r *Router) task(s *machine.State) decide.Task {
 	}
 	for i := range s.Steps {
 		st := &s.Steps[i]
+		if st.Parent != "" && (st.Skill.IsRead() || st.Phase != machine.Succeeded) {
+			continue // its parent speaks for it, but a decider must know of each effect
+		}
 		step := brief(st)
 		// To a decider, a weak result is a failure that has held up what follows it.
 		if st.Weak {

@@ -20,6 +20,9 @@ func (t *turn) perform() error {
 	if t.state.Position == 0 || t.owed >= t.state.Position && !t.rearm {
 		return nil
 	}
+	if err := t.recall(); err != nil {
+		return err
+	}
 	var rested []byte
 	for _, effect := range t.state.Pending(t.owed) {
 		var err error
@@ -31,6 +34,9 @@ func (t *turn) perform() error {
 			err = t.dispatch(effect.Dispatch)
 		case effect.Abort != nil:
 			err = t.nc.Publish(t.prefix.Abort(skills.Namespace(effect.Abort.Pin.Skill)), jsonx.Must(t.state.AttemptOf(effect.Abort)))
+		case effect.Wake != nil:
+			parent := t.state.Step(effect.Wake.Parent)
+			err = t.nc.Publish(t.prefix.Wake(skills.Namespace(parent.Pin.Skill)), jsonx.Must(wire.Inquiry{Attempt: t.state.AttemptOf(parent), Child: effect.Wake.ID}))
 		case effect.Publish:
 			rested = jsonx.Must(t.view(t.state))
 			err = t.forListeners(func(key wire.Key) error {
@@ -90,7 +96,7 @@ func (r *Router) view(s *machine.State) *bus.Run {
 	}
 	for i := range s.Steps {
 		st := &s.Steps[i]
-		if unstarted := st.Unstarted() || st.Phase == machine.Planned; !unstarted || r.registry.Served(st.Pin) {
+		if unstarted := st.Unstarted() || st.Phase == machine.Planned; !unstarted || st.Skill.Workflow() != nil || r.registry.Served(st.Pin) {
 			continue
 		}
 		run.Steps[i].NoWorker = true

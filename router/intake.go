@@ -145,7 +145,7 @@ func (r *Router) location(name string) *time.Location {
 }
 
 // pins chooses a version for each skill of a plan and for all that those depend
-// on. One that the caller may not use is left out, like one that does not exist.
+// on or, as workflows, are made of. One that the caller may not use is left out, like one that does not exist.
 func (r *Router) pins(ctx context.Context, caller string, plan skills.Plan) ([]machine.Pin, error) {
 	var wanted []string
 	for _, step := range plan[:min(len(plan), r.Policy.Limits.WithDefaults().Steps)] {
@@ -164,6 +164,9 @@ func (r *Router) pins(ctx context.Context, caller string, plan skills.Plan) ([]m
 		}
 		if choice != nil && r.Policy.Allows(caller, choice.Skill) {
 			pins, wanted = append(pins, choice.Pin), append(wanted, choice.Dependencies...)
+			for _, step := range choice.Workflow() {
+				wanted = append(wanted, step.Skill)
+			}
 		}
 	}
 	return pins, nil

@@ -65,9 +65,11 @@ type turn struct {
 // An error that is not a *bus.Error may pass: do not ack the input.
 func (r *Router) with(ctx context.Context, key wire.Key, act func(*turn) error) (t *turn, err error) {
 	cached, _ := r.runs.ComputeIfAbsent(key, func() (*run, bool) {
-		return &run{state: machine.New(key, r.library), chain: tracing.Chain{Caller: key.Caller, Run: key.Run}}, false
+		return &run{state: machine.New(key, r.library).WithValues(r.value), chain: tracing.Chain{Caller: key.Caller, Run: key.Run}}, false
 	})
-	t = &turn{Router: r, run: cached, ctx: ctx, key: key, owed: math.MaxInt}
+	// Each call of JetStream has a timeout of its own. One for the whole turn would
+	// pass for ever while a large value is being checked.
+	t = &turn{Router: r, run: cached, ctx: context.WithoutCancel(ctx), key: key, owed: math.MaxInt}
 	cached.mu.Lock()
 	defer cached.mu.Unlock()
 	err = t.guard(act)

@@ -10,6 +10,7 @@ package router
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -67,7 +68,9 @@ type Router struct {
 	registry *registry.Registry
 	policy   string // the digest
 	runs     *otter.Cache[wire.Key, *run]
+	values   *otter.Cache[valueKey, json.RawMessage]
 	holds    holds
+	cacheUse cacheUse
 	hearing  hearing
 	index    index
 	metrics  *metrics
@@ -91,7 +94,7 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 	if opts.Prefilter == nil {
 		opts.Prefilter = prefilter.New(prefilter.Options{})
 	}
-	r := &Router{Options: opts, nc: nc, prefix: prefix, runs: newRunCache()}
+	r := &Router{Options: opts, nc: nc, prefix: prefix, runs: newRunCache(), values: newValueCache()}
 	if r.js, err = jetstream.New(nc); err != nil {
 		return nil, err
 	}
@@ -131,9 +134,9 @@ func (r *Router) Serve(ctx context.Context) {
 	r.awaitWorkers(ctx)
 	// Each kind of input has slots of its own, so that none can starve another.
 	for _, p := range []wire.Puller{
-		{Stream: r.prefix.Stream(requestStream), Slots: 256, Handle: r.takeRequest},
-		{Stream: r.prefix.Stream(inputStream), Slots: 64, Handle: r.takeInput},
-		{Stream: r.prefix.Stream(thinkStream), Slots: r.Thoughts, Handle: func(msg jetstream.Msg) { r.think(ctx, msg) }},
+		{Stream: r.prefix.Stream(requestStream), Slots: wire.NewSlots(256), Handle: r.takeRequest},
+		{Stream: r.prefix.Stream(inputStream), Slots: wire.NewSlots(64), Handle: r.takeInput},
+		{Stream: r.prefix.Stream(thinkStream), Slots: wire.NewSlots(r.Thoughts), Handle: func(msg jetstream.Msg) { r.think(ctx, msg) }},
 	} {
 		p.Consumer = consumerName
 		loops.Go(func() { p.Run(ctx, r.js) })
@@ -161,6 +164,7 @@ func (r *Router) Close() error {
 	err := r.service.stop()
 	r.holds.handBack()
 	r.runs.StopAllGoroutines()
+	r.values.StopAllGoroutines()
 	if r.nc.IsConnected() {
 		err = errors.Join(err, r.registry.Close(), r.nc.FlushTimeout(2*time.Second))
 	}

@@ -38,6 +38,7 @@ func enum[T ~string](values ...T) *jsonschema.Schema {
 func schemaOf[T any](closed bool) *jsonschema.Schema {
 	schema := must(jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[json.RawMessage](): {},
+		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
 		reflect.TypeFor[skills.Duration](): {Types: []string{"string", "number"}, Description: `Such as "30s" or "7d", or a number of seconds.`},
 		reflect.TypeFor[bus.Status]():      enum(bus.Statuses()...),
 		reflect.TypeFor[bus.WaitKind]():    enum(bus.Approval, bus.Question, bus.Review),
@@ -73,6 +74,8 @@ func TestPublishedSchemasAreCurrent(t *testing.T) {
 		"heartbeat": schemaOf[wire.Heartbeat](true), "step": schemaOf[wire.Step](false),
 		"claim": schemaOf[wire.Claim](true), "grant": schemaOf[wire.Grant](false),
 		"report": schemaOf[wire.Report](true), "abort": schemaOf[wire.Attempt](false),
+		"call": schemaOf[wire.Invocation](true), "inquiry": schemaOf[wire.Inquiry](true), "child": schemaOf[wire.Child](false),
+		"put": schemaOf[wire.Put](true), "read": schemaOf[wire.Read](true), "chunk": schemaOf[wire.Chunk](false),
 		"record": schemaOf[tracing.Record](false),
 	} {
 		want := append(must(json.MarshalIndent(schema, "", "  ")), '\n')

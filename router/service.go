@@ -62,6 +62,10 @@ func (r *Router) listen() (err error) {
 		{"register", p.Worker("*", "register"), answer(r, r.register)},
 		{"claim", p.Worker("*", "claim"), answer(r, r.claim)},
 		{"report", p.Worker("*", "report"), answer(r, r.report)},
+		{"call", p.Worker("*", "call"), answer(r, r.invoke)},
+		{"child", p.Worker("*", "child"), answer(r, r.inquire)},
+		{"put", p.Worker("*", "put"), answer(r, r.put)},
+		{"read", p.Worker("*", "read"), answer(r, r.readChunk)},
 	} {
 		if err := r.service.micro.AddEndpoint(e.name, r.endpoint(e.handle), micro.WithEndpointSubject(e.subject)); err != nil {
 			return err

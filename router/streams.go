@@ -25,7 +25,7 @@ const (
 )
 
 // streams are those that a router reads or trims.
-type streams struct{ requests, trace, inputs, turns, think jetstream.Stream }
+type streams struct{ requests, trace, inputs, turns, think, values, cache jetstream.Stream }
 
 // internal is a subject that only routers use.
 func (r *Router) internal(tokens ...string) string {
@@ -62,6 +62,13 @@ func (r *Router) ensureStreams(ctx context.Context) (s streams, err error) {
 	turns := wire.Log(p.Stream("TURNS"), r.internal("turns", "*", "*"))
 	turns.MaxMsgsPerSubject = keptTurns
 	if s.turns, err = r.ensure(ctx, turns); err != nil {
+		return s, err
+	}
+
+	if s.values, err = r.ensure(ctx, wire.Log(p.Stream("VALUES"), r.internal("values", "*", "*", "*", "*"))); err != nil {
+		return s, err
+	}
+	if s.cache, err = r.ensure(ctx, r.cacheStream()); err != nil {
 		return s, err
 	}
 

@@ -166,21 +166,26 @@ func (r *Router) output(ctx context.Context, caller string, a bus.Action) (json.
 	if a.Step == "" {
 		st = t.state.OutputStep()
 	}
+	var value json.RawMessage
 	switch {
 	case st == nil && a.Step == "":
 		return nil, bus.ErrNotFound.With("the run has no output; its status is %s", t.state.Status())
 	case st == nil:
 		return nil, bus.ErrNotFound.With("the run has no step %.80q", a.Step)
 	case a.Part == "args":
-		args, err := t.state.Resolved(st)
-		if data := args.JSON(); err == nil && len(data) <= wire.MaxArgsBytes {
-			return data, nil
-		}
-		return nil, bus.ErrNotFound.With("the arguments of %s are not resolved", st.ID)
+		value, err = r.argsOf(t.state, st)
 	case a.Part != "" && a.Part != "output":
 		return nil, bus.ErrBadRequest.With(`"part" is output or args`)
-	case st.Phase != machine.Succeeded:
-		return nil, bus.ErrNotFound.With("%s has no output; its status is %s", st.ID, st.Status())
+	default:
+		value, err = outputOf(t.state, st)
 	}
-	return st.Result.Output, nil
+	switch {
+	case err != nil:
+		return nil, err
+	case a.Offset != nil:
+		return jsonx.Must(wire.ChunkOf(value, *a.Offset)), nil
+	case len(value) > wire.MaxArgsBytes:
+		return nil, bus.ErrTooLarge.With(`the value has %d bytes; read it in chunks, with "offset"`, len(value))
+	}
+	return value, nil
 }

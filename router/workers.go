@@ -79,6 +79,9 @@ func (r *Router) claim(ctx context.Context, namespace string, c wire.Claim) (gra
 		return nil
 	}
 	t, err := r.with(ctx, c.RunKey(), func(t *turn) error {
+		if err := t.forget(); err != nil {
+			return err
+		}
 		if err := t.feed(machine.Input{Claimed: &machine.Claimed{Delivery: d, Digest: c.Digest}}); err != nil {
 			return err
 		}
@@ -103,18 +106,34 @@ func (r *Router) report(ctx context.Context, namespace string, report wire.Repor
 	if err != nil {
 		return done, err
 	}
+	if report.Outcome != wire.Succeeded {
+		report.Stored = nil
+	} else if report.Stored != nil {
+		if err := r.describeStored(ctx, namespace, &report); err != nil {
+			return done, err
+		}
+	}
 	report.Trim()
 	const year = 365 * 24 * 60 * 60 * 1000
 	reported := &machine.Reported{
 		Delivery: d, Outcome: report.Outcome, Result: report.Result, Unsent: report.Unsent, Error: report.Error,
 		RetryAfter: skills.Duration(time.Duration(min(max(report.RetryAfterMS, 0), year)) * time.Millisecond),
-		DurationMS: report.DurationMS,
+		DurationMS: report.DurationMS, Stored: report.Stored, Partial: report.Partial, Log: report.Log,
 	}
 	_, err = r.with(ctx, report.RunKey(), func(t *turn) error {
-		if err := t.feed(machine.Input{Reported: reported}); err != nil || report.Outcome != wire.NotHere {
+		if report.Nonce != "" {
+			if err := t.forget(); err != nil {
+				return err
+			}
+		}
+		if err := t.feed(machine.Input{Reported: reported}); err != nil {
 			return err
 		}
-		return t.tick() // another version may have a worker
+		if report.Outcome == wire.NotHere {
+			return t.tick() // another version may have a worker
+		}
+		t.remember(t.state.Step(report.Step))
+		return nil
 	})
 	return done, err
 }

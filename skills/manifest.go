@@ -160,8 +160,11 @@ func (m *Manifest) IsRead() bool {
 }
 
 // AsksFirst reports whether a step needs an approval. A manifest that says
-// nothing about its effects does.
+// nothing about its effects does, but for a workflow, whose steps ask for themselves.
 func (m *Manifest) AsksFirst() bool {
+	if m.Workflow() != nil {
+		return m.PermissionLevel == SensitiveAction || len(m.SideEffects) > 0
+	}
 	return !m.IsRead() && (m.PermissionLevel != Normal || len(m.SideEffects) > 0)
 }
 

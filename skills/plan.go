@@ -29,6 +29,16 @@ type PlanStep struct {
 	After []string `json:"after,omitempty"`
 }
 
+// Links lists the steps that s follows or refers to. An id may stand twice.
+func (s PlanStep) Links() ([]string, error) {
+	refs, err := s.Args.Refs()
+	links := slices.Clone(s.After)
+	for _, ref := range refs {
+		links = append(links, ref.From)
+	}
+	return links, err
+}
+
 // Ref stands for an earlier step's output, or a part of it.
 type Ref struct {
 	From string `json:"$from"`

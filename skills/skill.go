@@ -87,10 +87,13 @@ func Restore(m Manifest, origin Origin) *Skill {
 func (s *Skill) Digest() string { return s.digest }
 
 // Published is the manifest as others see it. It leaves out the executor, which
-// may hold a secret and counts through Content.
+// may hold a secret and counts through Content, unless that is a workflow, which
+// routers run.
 func (s *Skill) Published() Manifest {
 	m := s.Manifest
-	m.Run = nil
+	if m.Workflow() == nil {
+		m.Run = nil
+	}
 	return m
 }
 
@@ -125,7 +128,9 @@ func CheckID(id string) error {
 	return nil
 }
 
-// qualify gives a bare name a namespace. Letter case does not count in an id.
+// Qualify gives a bare name a namespace. Letter case does not count in an id.
+func Qualify(id, namespace string) string { return qualify(id, namespace) }
+
 func qualify(id, namespace string) string {
 	id = strings.ToLower(strings.TrimSpace(id))
 	if strings.Contains(id, "/") {
@@ -226,6 +231,8 @@ func checkRunning(m *Manifest) error {
 		return checkHTTP(m)
 	case m.Run.MCP != nil:
 		return checkMCP(m)
+	case len(m.Run.Workflow) > 0:
+		return checkWorkflow(m)
 	}
 	return nil
 }

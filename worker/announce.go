@@ -38,7 +38,13 @@ func (w *Worker) listen() (unsubscribe func(), err error) {
 		handlers[w.prefix.Abort(namespace)] = func(msg *nats.Msg) {
 			var attempt wire.Attempt
 			if json.Unmarshal(msg.Data, &attempt) == nil {
-				w.abort(attempt)
+				w.withAttempt(attempt, func(a *execution) { a.cancel(errAborted) })
+			}
+		}
+		handlers[w.prefix.Wake(namespace)] = func(msg *nats.Msg) {
+			var ended wire.Inquiry
+			if json.Unmarshal(msg.Data, &ended) == nil {
+				w.withAttempt(ended.Attempt, (*execution).wake)
 			}
 		}
 	}

@@ -21,8 +21,18 @@ const (
 	maxDeliveries = passes + 6
 )
 
+// source is a queue that a running worker pulls from.
+type source struct {
+	namespace string
+	slots     *wire.Slots
+	// A worker that stops ends these in turn: at once, when its steps must stop,
+	// and when it gives up on their reports.
+	stopping, steps, reports context.Context
+}
+
 // take sees one delivery through. Without an ack the step is delivered again.
-func (w *Worker) take(steps, reports context.Context, namespace string, msg jetstream.Msg) {
+func (w *Worker) take(from *source, msg jetstream.Msg) {
+	steps, reports, namespace := from.steps, from.reports, from.namespace
 	var step wire.Step
 	meta, err := msg.Metadata()
 	if err == nil {
@@ -56,11 +66,11 @@ func (w *Worker) take(steps, reports context.Context, namespace string, msg jets
 			w.warn(errors.Join(err, msg.Ack()), "claim a step")
 			return
 		}
-		report, late = w.attempt(steps, o, *grant.Step, report)
+		report, late = w.attempt(from, o, *grant.Step, report)
 	case meta.NumDelivered > maxDeliveries:
 		report.Outcome, report.Error = wire.Failed, "each worker that took the step was lost"
 	default:
-		report, _ = w.attempt(steps, o, step, report)
+		report, _ = w.attempt(from, o, step, report)
 	}
 	if w.send(reports, namespace, report) {
 		w.warn(msg.Ack(), "ack a step")
@@ -78,7 +88,11 @@ func (w *Worker) take(steps, reports context.Context, namespace string, msg jets
 
 // send reports whether a router has had the last word on a report.
 func (w *Worker) send(ctx context.Context, namespace string, report wire.Report) bool {
-	_, err := persist[struct{}](ctx, w, w.prefix.Worker(namespace, "report"), report)
+	err := w.storeOutput(ctx, namespace, &report)
+	if err == nil {
+		report.Trim()
+		_, err = persist[struct{}](ctx, w, w.prefix.Worker(namespace, "report"), report)
+	}
 	if err != nil {
 		w.opts.Log.Error("a result was not recorded", "run", report.Run, "step", report.Step, "outcome", report.Outcome, "cause", err)
 	}

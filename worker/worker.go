@@ -30,6 +30,7 @@ type Options struct {
 	// Prefix is the first token of the bus's subjects. The default is "agent".
 	Prefix string
 	// Concurrency is how many steps of each queue run at once. The default is 16.
+	// A step that waits for a skill that it called does not count.
 	Concurrency int
 	// Grace is how long running steps get to finish once Run's context ends.
 	// The default is 25 seconds.
@@ -63,7 +64,7 @@ type Worker struct {
 
 	mu       sync.Mutex
 	byDigest map[string]*offer
-	running  map[wire.Attempt]context.CancelCauseFunc
+	running  map[*execution]bool
 }
 
 // offer is a skill with its handler, which is nil if the skill is only listed.
@@ -103,7 +104,7 @@ func New(nc *nats.Conn, opts Options) (*Worker, error) {
 		id:    fmt.Sprintf("%s-%d-%s", host, os.Getpid(), strings.ToLower(rand.Text()[:6])),
 		added: map[string]bool{}, ready: make(chan struct{}),
 		rollCall: make(chan struct{}, 1), routerUp: make(chan struct{}, 1), lost: make(chan struct{}, 1),
-		byDigest: map[string]*offer{}, running: map[wire.Attempt]context.CancelCauseFunc{},
+		byDigest: map[string]*offer{}, running: map[*execution]bool{},
 	}, nil
 }
 
@@ -162,6 +163,7 @@ func (w *Worker) Run(ctx context.Context) error {
 			stopReports()
 		}
 	})()
+	stopping := ctx
 	ctx, stopTaking := context.WithCancel(ctx)
 	defer stopTaking()
 	defer context.AfterFunc(w.retired, stopTaking)()
@@ -175,10 +177,11 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	w.beat(serving)
 	for queue := range w.queues() {
+		from := &source{queue.namespace, wire.NewSlots(w.opts.Concurrency), stopping, steps, reports}
 		pullers.Go(func() {
 			wire.Puller{
-				Stream: w.prefix.QueueStream(queue.namespace), Consumer: queue.name, Slots: w.opts.Concurrency,
-				Handle:  func(msg jetstream.Msg) { w.take(steps, reports, queue.namespace, msg) },
+				Stream: w.prefix.QueueStream(queue.namespace), Consumer: queue.name, Slots: from.slots,
+				Handle:  func(msg jetstream.Msg) { w.take(from, msg) },
 				Missing: func() { nudge(w.lost) },
 			}.Run(ctx, w.js)
 		})

@@ -119,7 +119,13 @@ func Echo(_ context.Context, args json.RawMessage) (skills.Result, error) {
 
 // NewWorker makes one that does not run yet.
 func (b *Bus) NewWorker(offered ...Skill) *worker.Worker {
-	w := Must(worker.New(b.Conn(), worker.Options{Name: "test", Log: b.log, Grace: time.Second}))
+	return b.NewWorkerWith(worker.Options{}, offered...)
+}
+
+// NewWorkerWith is NewWorker with options.
+func (b *Bus) NewWorkerWith(opts worker.Options, offered ...Skill) *worker.Worker {
+	opts.Name, opts.Log, opts.Grace = "test", b.log, time.Second
+	w := Must(worker.New(b.Conn(), opts))
 	for _, s := range offered {
 		var m skills.Manifest
 		b.check(jsonx.Strict([]byte(s.Manifest), &m))

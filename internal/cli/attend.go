@@ -124,7 +124,10 @@ func cause(ctx context.Context) error {
 
 // working reports whether a worker has one of the run's steps, or is about to.
 func working(run *bus.Run) bool {
-	return slices.ContainsFunc(run.Steps, func(st bus.Step) bool { return st.Status == bus.StepRunning && !st.NoWorker })
+	return slices.ContainsFunc(run.Steps, func(st bus.Step) bool {
+		awaited := func(child bus.Step) bool { return child.Parent == st.ID && child.Status == bus.StepRunning }
+		return st.Status == bus.StepRunning && !st.NoWorker && !slices.ContainsFunc(run.Steps, awaited)
+	})
 }
 
 // finish deals with each wait that it can, after err from following the run.

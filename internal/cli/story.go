@@ -70,7 +70,13 @@ func (s *story) progress(run *bus.Run) {
 		if st.ApprovedBy == bus.ByPolicy {
 			outcome += " (approved by the policy)"
 		}
+		if st.CachedFrom != "" {
+			outcome += " (cached)"
+		}
 		s.printf("%s %s %s: %s", marks[st.Status], st.ID, st.Skill, outcome)
+		for _, line := range st.Log {
+			s.printf("    %s", line)
+		}
 	}
 	if len(running) > 0 && run.Status == bus.Running {
 		s.status("… " + skills.Shorten(strings.Join(running, ", "), 70))
@@ -82,9 +88,11 @@ func (s *story) progress(run *bus.Run) {
 func (s *story) plan(run *bus.Run) {
 	var names []string
 	for _, st := range run.Steps[s.planned:] {
-		names = append(names, st.Skill)
+		if st.Parent == "" {
+			names = append(names, st.Skill)
+		}
 	}
-	if s.planned = len(run.Steps); run.Decision != nil {
+	if s.planned = len(run.Steps); run.Decision != nil && names != nil {
 		s.printf("Plan: %s (%s)", strings.Join(names, " → "), decidedBy(run.Decision))
 	}
 }
@@ -111,7 +119,7 @@ func (s *story) results(ctx context.Context, run *bus.Run) {
 	if s.progress(run); s.json {
 		return
 	}
-	for _, st := range run.Steps {
+	for _, st := range run.Planned() {
 		followed := slices.ContainsFunc(run.Steps, func(next bus.Step) bool { return slices.Contains(next.After, st.ID) })
 		superseded := slices.ContainsFunc(run.Steps, func(next bus.Step) bool {
 			return slices.Contains(next.After, st.ID) && readable(next.Output) != ""

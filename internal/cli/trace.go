@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/skillbus/skillbus/bus"
@@ -53,7 +54,7 @@ func describe(r *tracing.Record) string {
 	}
 	var followed []string
 	for _, e := range t.Events {
-		for _, st := range e.Planned {
+		for _, st := range slices.Concat(e.Planned, e.Added) {
 			followed = append(followed, st.ID+" is "+st.Skill)
 		}
 		switch {
@@ -87,6 +88,10 @@ func happened(in machine.Input) string {
 		return in.Stalled.Cause
 	case in.Claimed != nil:
 		return fmt.Sprintf("%s claimed %s", in.Claimed.Worker, in.Claimed.Step)
+	case in.Called != nil:
+		return fmt.Sprintf("%s called %s", in.Called.Step, in.Called.Skill)
+	case in.Recalled != nil:
+		return fmt.Sprintf("%s took the cached result of the run %s", in.Recalled.Step, in.Recalled.Run)
 	case in.Reported != nil:
 		return fmt.Sprintf("%s reported %s as %s in %.1f ms", in.Reported.Worker, in.Reported.Step, in.Reported.Outcome, in.Reported.DurationMS)
 	case in.Acted != nil:

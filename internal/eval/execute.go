@@ -40,7 +40,7 @@ type Point struct {
 func (r *runner) execute(ctx context.Context, c *Case, dry *bus.Run) (e Execution, err error) {
 	var plan skills.Plan
 	if dry.Status == bus.Succeeded {
-		plan, e.Withheld = r.catalog.readOnlyPart(dry.Steps)
+		plan, e.Withheld = r.catalog.readOnlyPart(dry.Planned())
 	}
 	var said []string
 	if len(plan) > 0 {
@@ -77,7 +77,7 @@ func (r *runner) runPlan(ctx context.Context, plan skills.Plan) (steps []Execute
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, s := range run.Steps {
+	for _, s := range run.Planned() {
 		hasSchema := r.catalog[s.Skill].Skill != nil && len(r.catalog[s.Skill].OutputSchema) > 0
 		switch {
 		case s.Status == bus.StepSucceeded:

@@ -64,12 +64,12 @@ func judge(c *Case, run *bus.Run, all catalog) Result {
 	switch run.Status {
 	case bus.Succeeded:
 		r.Outcome, r.Asks = Planned, map[string][]string{}
-		for _, step := range run.Steps {
+		for _, step := range run.Planned() {
 			if r.Selected = append(r.Selected, step.Skill); len(step.Missing) > 0 {
 				r.Asks[step.Skill] = append(r.Asks[step.Skill], step.Missing...)
 			}
 		}
-		r.Arguments, r.Gaps = judgeArguments(c, run.Steps, all), judgeGaps(c, run.Steps)
+		r.Arguments, r.Gaps = judgeArguments(c, run.Planned(), all), judgeGaps(c, run.Planned())
 	case bus.NeedsInput:
 		r.Outcome, r.Message = Asked, run.Summary
 	case bus.NoMatch:

@@ -12,7 +12,7 @@ import (
 // a prefetched message would age in a buffer while another process is idle.
 type Puller struct {
 	Stream, Consumer string
-	Slots            int
+	Slots            *Slots
 	// Handle runs in its own goroutine, and acks or not as it sees fit. The
 	// message's lease is renewed until it returns.
 	Handle func(jetstream.Msg)
@@ -29,20 +29,17 @@ const pullWindow = 2 * time.Second
 func (p Puller) Run(ctx context.Context, js jetstream.JetStream) {
 	var handlers sync.WaitGroup
 	defer handlers.Wait()
-	busy := make(chan struct{}, p.Slots)
 	for ctx.Err() == nil {
 		consumer, err := js.Consumer(ctx, p.Stream, p.Consumer)
 		for err == nil {
-			select {
-			case busy <- struct{}{}: // wait for a free slot
-				<-busy
-			case <-ctx.Done():
+			free := p.Slots.await(ctx)
+			if free == 0 {
 				return
 			}
-			err = fetch(ctx, consumer, p.Slots-len(busy), func(msg jetstream.Msg) {
-				busy <- struct{}{}
+			err = fetch(ctx, consumer, free, func(msg jetstream.Msg) {
+				p.Slots.Take()
 				handlers.Go(func() {
-					defer func() { <-busy }()
+					defer p.Slots.Release()
 					defer renew(msg, consumer.CachedInfo().Config.AckWait/3)()
 					p.Handle(msg)
 				})

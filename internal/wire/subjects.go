@@ -14,7 +14,8 @@ import (
 // DefaultCaller is the caller of the bare subjects.
 const DefaultCaller = "default"
 
-// Size limits. Together they keep every message under NATS's default of 1 MiB.
+// Size limits. Together they keep every message under NATS's default of 1 MiB. A
+// larger output, or larger arguments, go in chunks.
 const (
 	MaxMessageBytes = 1 << 20
 	MaxRequestBytes = 512 << 10
@@ -55,7 +56,7 @@ func (p Prefix) Trace(k Key) string { return p.Subject("trace", k.Tokens()) }
 // Queue is where a namespace's steps wait for one group of workers.
 func (p Prefix) Queue(namespace, queue string) string { return p.Subject("skills", namespace, queue) }
 
-// Worker is where workers send a verb: register, heartbeat, claim or report.
+// Worker is where workers send a verb, such as register, claim or report.
 func (p Prefix) Worker(namespace, verb string) string { return p.Subject("workers", namespace, verb) }
 
 // RollCall asks all workers for a heartbeat now.
@@ -63,6 +64,9 @@ func (p Prefix) RollCall() string { return p.Subject("control", "rollcall") }
 
 // Abort tells a namespace's workers to stop a step.
 func (p Prefix) Abort(namespace string) string { return p.Subject("control", "abort", namespace) }
+
+// Wake tells a namespace's workers that a child of one of their steps has ended.
+func (p Prefix) Wake(namespace string) string { return p.Subject("control", "wake", namespace) }
 
 // MayReplyTo reports whether an answer may go to a subject that a sender chose.
 // NATS does not check that against the sender's rights, so without this a caller

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -74,7 +75,9 @@ type Step struct {
 	Version string      `json:"version"`
 	Digest  string      `json:"digest"`
 	Args    skills.Args `json:"args"`
-	User    string      `json:"user,omitempty"`
+	// Large says that the arguments are left out, and are to be fetched with Read.
+	Large bool   `json:"large,omitempty"`
+	User  string `json:"user,omitempty"`
 	// Key is the idempotency key: the same for every attempt at this step.
 	Key string `json:"key"`
 	// Time is when the request was made, with the offset of its time zone.
@@ -126,6 +129,13 @@ type Report struct {
 	Nonce   string  `json:"nonce,omitempty"`
 	Outcome Outcome `json:"outcome"`
 	skills.Result
+	// Stored, in place of an output, names one that was sent with Put.
+	Stored *Stored `json:"stored,omitempty"`
+	// Partial, with Failed, says that the step may have done some of its work,
+	// so that nothing is to be planned in its place.
+	Partial bool `json:"partial,omitempty"`
+	// Log holds the handler's lines.
+	Log []string `json:"log,omitempty"`
 	// Unsent, with Succeeded, says why the output is left out: the step ran, and
 	// fails as one that must not be planned again.
 	Unsent       string  `json:"unsent,omitempty"`
@@ -134,19 +144,35 @@ type Report struct {
 	DurationMS   float64 `json:"duration_ms,omitempty"`
 }
 
+// Unfit says why a value cannot be a step's output, or is empty if it can.
+func Unfit(output []byte) string {
+	switch {
+	case len(output) > skills.MaxValueBytes:
+		return fmt.Sprintf("it is larger than the limit of %d bytes", skills.MaxValueBytes)
+	case jsonx.Depth(output) > skills.MaxDepth:
+		return fmt.Sprintf("it is nested more than %d levels deep", skills.MaxDepth)
+	case !json.Valid(output):
+		return "it is not JSON"
+	}
+	return ""
+}
+
 // Trim makes the report fit a trace record.
 func (r *Report) Trim() {
 	switch {
 	case len(r.Output) > MaxOutputBytes:
-		r.Unsent = fmt.Sprintf("it is larger than the limit of %d bytes", MaxOutputBytes)
-	case jsonx.Depth(r.Output) > skills.MaxDepth:
-		r.Unsent = fmt.Sprintf("it is nested more than %d levels deep", skills.MaxDepth)
-	case len(r.Output) > 0 && !json.Valid(r.Output):
-		r.Unsent = "it is not JSON"
+		r.Unsent = fmt.Sprintf("a report holds %d bytes at most; send a larger output in chunks", MaxOutputBytes)
+	case len(r.Output) > 0:
+		r.Unsent = cmp.Or(r.Unsent, Unfit(r.Output))
 	}
 	if r.Unsent != "" {
-		r.Output = nil
+		r.Output, r.Stored = nil, nil
 	}
+	var log Logbook
+	for _, line := range r.Log {
+		log.Add(line)
+	}
+	r.Log = log.Lines()
 	if c := r.Confidence; c != nil && (*c < 0 || *c > 1 || math.IsNaN(*c)) {
 		r.Confidence = nil
 	}

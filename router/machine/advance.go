@@ -22,7 +22,7 @@ var ErrDue = errors.New("a deadline has passed")
 
 // Advance decides what follows from an input, and returns the transition to
 // record and the state after it. Its error is a *Stale, ErrDue, a *bus.Error that
-// refuses the input, or the library's.
+// refuses the input, or that of the Library or the Values.
 func (s *State) Advance(in Input, now time.Time) (Transition, *State, error) {
 	if err := s.admit(in, now); err != nil {
 		return Transition{}, nil, err
@@ -72,6 +72,13 @@ func (s *State) admit(in Input, now time.Time) error {
 		return nil
 	case in.Claimed != nil:
 		return s.admitClaim(in.Claimed)
+	case in.Called != nil:
+		return s.admitCall(in.Called)
+	case in.Recalled != nil:
+		if st := s.Step(in.Recalled.Step); st == nil || !s.MayRecall(st) {
+			return s.unchanged()
+		}
+		return nil
 	case in.Reported != nil:
 		return s.admitReport(in.Reported)
 	case in.Acted != nil:
@@ -146,6 +153,10 @@ func (d *draft) react(before *State) {
 		}
 	case in.Filled != nil:
 		d.filled(in.Filled)
+	case in.Called != nil:
+		d.called(in.Called)
+	case in.Recalled != nil:
+		d.move(d.Step(in.Recalled.Step), Moved{To: Succeeded})
 	case in.Reported != nil:
 		d.reported(in.Reported)
 	case in.Acted != nil:
@@ -219,13 +230,20 @@ func (d *draft) adopt(plan skills.Plan, hints map[string]string) {
 		return
 	}
 	d.emit(Event{Planned: planned})
-	// A bad argument of the last step must show before the first has had its effect.
-	for i := d.firstOfPlan; i < len(d.Steps) && d.err == nil; i++ {
+	if bad := d.checkArgs(d.firstOfPlan); bad != nil {
+		d.stop(bus.Failed, bad.Error)
+	}
+}
+
+// checkArgs fails the first new step whose written arguments do not fit. A bad
+// argument of the last step must show before the first has had its effect.
+func (d *draft) checkArgs(first int) *Step {
+	for i := first; i < len(d.Steps) && d.err == nil; i++ {
 		st := &d.Steps[i]
 		if _, cause := d.misfits(st, st.Args); cause != "" {
 			d.fail(st, bus.ErrInvalidArgs, cause)
-			d.stop(bus.Failed, st.Error)
-			return
+			return st
 		}
 	}
+	return nil
 }

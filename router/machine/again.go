@@ -15,7 +15,7 @@ const weakBelow = 0.6
 
 // isWeak reports whether a step that has just run gave a result that another may better.
 func (s *State) isWeak(st *Step) bool {
-	return s.decides() && st.Skill.IsRead() && st.Skill.CostLevel != skills.Heavy && s.replans() < s.limits().Replans &&
+	return s.decides() && st.Parent == "" && st.Skill.IsRead() && st.Skill.CostLevel != skills.Heavy && s.replans() < s.limits().Replans &&
 		st.Result.Confidence != nil && *st.Result.Confidence < weakBelow
 }
 
@@ -72,5 +72,5 @@ func (s *State) takeDecided(c *Decided) {
 // earlier ones that stood.
 func (s *State) Chain() []Step {
 	stood := slices.DeleteFunc(slices.Clone(s.Steps[:s.firstOfPlan]), func(st Step) bool { return st.Phase != Succeeded || st.Weak })
-	return append(stood, s.Steps[s.firstOfPlan:]...)
+	return slices.DeleteFunc(append(stood, s.Steps[s.firstOfPlan:]...), func(st Step) bool { return st.Parent != "" })
 }

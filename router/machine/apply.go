@@ -45,6 +45,10 @@ func (s *State) take(in Input) {
 		st := s.Step(in.Claimed.Step)
 		st.Claim = &Claim{in.Claimed.Worker, in.Claimed.Nonce, s.Updated}
 		st.worker, st.open = in.Claimed.Worker, plus(st.open, in.Claimed.Nonce)
+	case in.Called != nil:
+		s.pins = slices.Concat(in.Called.Pins, slices.DeleteFunc(slices.Clone(s.pins), func(p Pin) bool { return p.Skill == in.Called.Skill || slices.Contains(in.Called.Pins, p) }))
+	case in.Recalled != nil:
+		s.Step(in.Recalled.Step).cachedFrom = in.Recalled.Run
 	case in.Reported != nil:
 		st := s.Step(in.Reported.Step)
 		st.worker, st.reported, st.reportedAt = in.Reported.Worker, in.Reported, s.Position
@@ -93,7 +97,13 @@ func (s *State) apply(e Event, in Input) error {
 	case e.Deciding:
 		s.deciding = s.Position
 	case e.Planned != nil:
-		return s.applyPlanned(e.Planned)
+		s.plans, s.firstOfPlan, s.firstWaitOfPlan = s.plans+1, len(s.Steps), len(s.Waits)
+		return s.addSteps(e.Planned)
+	case e.Added != nil:
+		return s.addSteps(e.Added)
+	case e.Answers != "":
+		child := s.Step(e.Answers)
+		child.call, child.calls = in.Called, plus(child.calls, in.Called.key())
 	case e.Moved != nil:
 		return s.applyMoved(e.Moved, in)
 	case e.Opened != nil:
@@ -108,8 +118,7 @@ func (s *State) apply(e Event, in Input) error {
 	return nil
 }
 
-func (s *State) applyPlanned(planned []PlannedStep) error {
-	s.plans, s.firstOfPlan, s.firstWaitOfPlan = s.plans+1, len(s.Steps), len(s.Waits)
+func (s *State) addSteps(planned []PlannedStep) error {
 	for _, p := range planned {
 		pin, _ := findPin(s.pins, p.Skill)
 		skill, err := s.library(pin)
@@ -118,8 +127,12 @@ func (s *State) applyPlanned(planned []PlannedStep) error {
 		}
 		st := Step{
 			ID: p.ID, Pin: pin, Skill: skill, Phase: Pending, Args: p.Args, After: p.After, Hint: p.Hint,
-			since: s.Position, unfilled: s.decides(),
+			Parent: p.Parent, since: s.Position,
 		}
+		if parent := s.Step(p.Parent); parent != nil {
+			st.fromCode = parent.fromCode || parent.Skill.Workflow() == nil
+		}
+		st.unfilled = s.decides() && !st.fromCode
 		if p.Written > 0 {
 			st.Args = Written(s.request())[p.Written-1].Args.With(p.Args)
 			refs, _ := st.Args.Refs() // the plan's checks refused any that are malformed
@@ -139,15 +152,19 @@ func findPin(pins []Pin, skill string) (Pin, bool) {
 
 func (s *State) applyMoved(m *Moved, in Input) error {
 	st := s.Step(m.Step)
-	if st.Phase == Queued && s.Stop != nil && (m.To == Skipped || m.To == InReview) {
+	if st.Phase == Queued && (m.To == Skipped || m.To == InReview && s.Stop != nil) {
 		st.abortedAt = s.Position
 	}
-	if !st.Skill.IsRead() && (m.To == Queued || m.To.ended()) {
+	if st.effectful() && (m.To == Queued || m.To.ended()) {
 		s.changes++
+	}
+	if st.Parent != "" && m.To.ended() {
+		s.Step(st.Parent).resumed = s.Updated
 	}
 	st.Phase, st.since, st.until, st.Error, st.missing = m.To, s.Position, m.Until, m.Error, m.Missing
 	switch m.To {
 	case Queued:
+		st.Queued = earliest(st.Queued, s.Updated)
 		st.Attempt, st.Claim, st.changes = st.Attempt+1, nil, s.changes
 		if st.confirmed && st.Skill.AsksFirst() {
 			st.approvedBy = s.Owner().String()
@@ -159,8 +176,10 @@ func (s *State) applyMoved(m *Moved, in Input) error {
 		st.retriedBlind = st.retriedBlind || st.unreported()
 	case Parked:
 		s.paused = true
+	case Nesting:
+		s.paused, st.retriedBlind = s.paused || st.Attempt > 0, st.retriedBlind || st.unreported()
 	case Succeeded:
-		st.Result = s.resultFor(m, in)
+		st.Result, st.Stored = s.resultFor(m, in)
 		st.Weak = m.Reuses == "" && s.isWeak(st)
 	}
 	if m.Pin == nil {
@@ -174,14 +193,18 @@ func (s *State) applyMoved(m *Moved, in Input) error {
 	return err
 }
 
-// resultFor takes a result from where it is recorded: an earlier step, a report
-// or a settlement.
-func (s *State) resultFor(m *Moved, in Input) skills.Result {
+// resultFor takes a result from where it is recorded: another step, a report, the
+// cache or a settlement.
+func (s *State) resultFor(m *Moved, in Input) (skills.Result, *wire.Stored) {
 	switch {
 	case m.Reuses != "":
-		return s.Step(m.Reuses).Result
+		return s.Step(m.Reuses).Result, s.Step(m.Reuses).Stored
+	case in.Reported != nil && in.Reported.Stored != nil:
+		return in.Reported.Result, in.Reported.Stored
 	case in.Reported != nil:
-		return in.Reported.Completed()
+		return in.Reported.Completed(), nil
+	case in.Recalled != nil:
+		return in.Recalled.Result, nil
 	}
-	return skills.Result{Output: in.Acted.Action.Output, Summary: "settled as done by the caller " + in.Acted.By.String()}.Completed()
+	return skills.Result{Output: in.Acted.Action.Output, Summary: "settled as done by the caller " + in.Acted.By.String()}.Completed(), nil
 }

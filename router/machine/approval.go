@@ -17,13 +17,36 @@ func binding(st *Step, args skills.Args) string {
 	return jsonx.Digest(skills.Args{"skill": jsonx.Must(st.Pin.Digest), "args": args.JSON()})
 }
 
+// asksFirst adds two rules to the manifest's. Under a step that says it only reads,
+// nothing changes unasked. And a workflow leaves the question about its side
+// effects to a step that is to ask it, with the real arguments.
+func (d *draft) asksFirst(st *Step) bool {
+	for above := d.Step(st.Parent); above != nil; above = d.Step(above.Parent) {
+		if above.Skill.IsRead() && st.effectful() {
+			return true
+		}
+	}
+	if st.Skill.PermissionLevel == skills.SensitiveAction || !st.Skill.AsksFirst() {
+		return st.Skill.AsksFirst()
+	}
+	return !slices.ContainsFunc(st.Skill.Workflow(), func(part skills.PlanStep) bool {
+		pin, granted := findPin(d.pins, part.Skill)
+		if !granted || d.err != nil {
+			return false
+		}
+		var skill *skills.Skill
+		skill, d.err = d.library(pin)
+		return d.err == nil && skill.AsksFirst() && skill.Workflow() == nil
+	})
+}
+
 // seekApproval has arguments that were read from words compared with those words,
 // then asks a person, unless the policy spares them.
 func (d *draft) seekApproval(st *Step, bound string) {
 	switch {
-	case d.decides() && st.checkedFor != bound:
+	case d.decides() && !st.fromCode && st.checkedFor != bound:
 		d.move(st, Moved{To: Checking})
-	case d.mayGoUnasked(st):
+	case d.mayGoUnasked(st) && st.Skill.Workflow() == nil:
 		d.move(st, Moved{To: Queued, Unasked: true})
 	default:
 		w := bus.Wait{Kind: bus.Approval, Step: st.ID, Prompt: approvalPrompt(st)}

@@ -3,25 +3,35 @@ package machine
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/skills"
 )
 
-// Given is a step's own arguments over the request's inputs that its schema declares.
+// Given is a step's own arguments over the data that it gets.
 func (s *State) Given(st *Step) skills.Args {
-	return s.inputs(st).With(st.Args)
+	given := s.inputs(st).With(st.Args)
+	if st.call != nil {
+		for name, stored := range st.call.Stored {
+			given[name] = standIn(stored)
+		}
+	}
+	return given
 }
 
+// inputs are the arguments of a step's call, over those of the request's inputs
+// that its schema declares.
 func (s *State) inputs(st *Step) skills.Args {
 	inputs := skills.Args{}
 	for _, p := range st.Skill.Input.Params() {
 		if value, ok := s.request().Inputs[p.Name]; ok {
 			inputs[p.Name] = value
 		}
+	}
+	if st.call != nil {
+		maps.Copy(inputs, st.call.Args)
+		maps.DeleteFunc(inputs, func(name string, _ json.RawMessage) bool { return st.call.Stored[name].Bytes > 0 })
 	}
 	return inputs
 }
@@ -45,53 +55,17 @@ func withDefaults(st *Step, args skills.Args) skills.Args {
 	return defaults.With(args)
 }
 
-var errNotYet = errors.New("a step that it refers to has no output")
-
-// resolve replaces references by outputs. Its error is errNotYet for an output
-// that st would wait for.
-func (s *State) resolve(st *Step, args skills.Args) (skills.Args, error) {
-	size := 0
-	return args.Resolve(func(ref skills.Ref) (json.RawMessage, error) {
-		from := s.Step(ref.From)
-		switch {
-		case from != nil && from.Phase == Succeeded:
-		case from != nil && (from.Phase == Planned || slices.Contains(st.After, from.ID)):
-			return nil, errNotYet
-		default:
-			return nil, fmt.Errorf("there is no step %.80q with an output", ref.From)
-		}
-		value, err := skills.Lookup(from.Result.Output, ref.Path)
-		if err != nil {
-			return nil, fmt.Errorf("in the output of %s, %w", ref.From, err)
-		}
-		if size += len(value); size > wire.MaxArgsBytes {
-			return nil, errArgsSize
-		}
-		return value, nil
-	})
-}
-
-var errArgsSize = fmt.Errorf("the arguments are larger than the limit of %d bytes", wire.MaxArgsBytes)
-
-// Resolved is exactly what a worker gets for a step. The request's inputs are
-// data: only the step's own arguments can hold references.
-func (s *State) Resolved(st *Step) (skills.Args, error) {
-	own, err := s.resolve(st, st.Args)
-	if err != nil {
-		return nil, err
-	}
-	return withDefaults(st, s.inputs(st).With(own)), nil
-}
-
 // misfits names those of args, and of the request's inputs beside them, that break
 // the step's schema, and says how. It passes over what is missing, and over
-// references that have no value yet.
+// references whose value is not at hand.
 func (s *State) misfits(st *Step, args skills.Args) (names []string, cause string) {
 	known := s.inputs(st)
 	maps.DeleteFunc(known, func(name string, _ json.RawMessage) bool { return args[name] != nil || st.Args[name] != nil })
 	for _, name := range slices.Sorted(maps.Keys(args)) {
-		value, err := s.resolve(st, skills.Args{name: args[name]})
+		r := resolver{State: s}
+		value, err := r.resolve(st, skills.Args{name: args[name]})
 		switch {
+		case r.partial:
 		case err == nil:
 			known[name] = value[name]
 		case !errors.Is(err, errNotYet):

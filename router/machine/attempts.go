@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,11 +12,11 @@ import (
 	"github.com/skillbus/skillbus/skills"
 )
 
-// stepOf finds the step of a delivery, if the worker may speak for it.
-func (s *State) stepOf(d Delivery) (*Step, error) {
-	st := s.Step(d.Step)
-	if st == nil || skills.Namespace(st.Pin.Skill) != d.Namespace {
-		return nil, bus.ErrNotFound.With("the run has no step %.80q in the namespace %s", d.Step, d.Namespace)
+// StepOf finds a step, if the workers of a namespace may speak for it.
+func (s *State) StepOf(id, namespace string) (*Step, error) {
+	st := s.Step(id)
+	if st == nil || skills.Namespace(st.Pin.Skill) != namespace {
+		return nil, bus.ErrNotFound.With("the run has no step %.80q in the namespace %s", id, namespace)
 	}
 	return st, nil
 }
@@ -30,7 +31,7 @@ func (s *State) redone(st *Step) error {
 
 // admitClaim lets one delivery of a queued attempt start, and no other.
 func (s *State) admitClaim(c *Claimed) error {
-	st, err := s.stepOf(c.Delivery)
+	st, err := s.StepOf(c.Step, c.Namespace)
 	switch {
 	case err != nil:
 		return err
@@ -49,7 +50,7 @@ func (s *State) admitClaim(c *Claimed) error {
 // admitReport takes one report for an attempt. A claim's result is recorded
 // however late it comes, and even after a report that the outcome was unknown.
 func (s *State) admitReport(r *Reported) error {
-	st, err := s.stepOf(r.Delivery)
+	st, err := s.StepOf(r.Step, r.Namespace)
 	if err != nil {
 		return err
 	}
@@ -84,9 +85,7 @@ func (d *draft) reported(r *Reported) {
 	case wire.Succeeded:
 		if r.Unsent != "" {
 			d.fail(st, bus.ErrInvalidOutput, "it ran, but its output cannot be recorded: "+r.Unsent)
-		} else if err := st.Skill.Output.Check(r.Completed().Output); err != nil {
-			d.fail(st, bus.ErrInvalidOutput, "it ran, but its output does not fit its schema: "+err.Error())
-		} else {
+		} else if output, err := d.Output(&Step{Result: r.Completed(), Stored: r.Stored}); d.outputFits(st, output, err) {
 			d.move(st, Moved{To: Succeeded})
 		}
 	case wire.Failed:
@@ -100,10 +99,32 @@ func (d *draft) reported(r *Reported) {
 	}
 }
 
+// outputFits fails a step whose output could not be read, or breaks its schema.
+func (d *draft) outputFits(st *Step, output json.RawMessage, err error) bool {
+	if err == nil {
+		err = st.Skill.Output.Check(output)
+	}
+	if err != nil && !d.unreadable(err) {
+		d.fail(st, bus.ErrInvalidOutput, "it ran, but its output does not fit its schema: "+err.Error())
+	}
+	return err == nil
+}
+
+// unreadable gives up the transition if err may pass.
+func (d *draft) unreadable(err error) bool {
+	_, passing := errors.AsType[Unreadable](err)
+	if passing {
+		d.err = err
+	}
+	return passing
+}
+
 // doubt handles an attempt that may or may not have had its effect.
 func (d *draft) doubt(st *Step, cause string) {
 	switch {
 	case st.Phase == InReview:
+	case st.Skill.Repeatable() && d.Stop == nil && d.awaitsChild(st):
+		d.move(st, Moved{To: Nesting}) // however long a person takes, it costs no retry
 	case st.Skill.Repeatable() && d.Stop == nil:
 		d.retry(st, 0, cause)
 	default:
@@ -113,8 +134,8 @@ func (d *draft) doubt(st *Step, cause string) {
 
 // mayHaveActed reports whether a step that failed may have had its effect all the same.
 func (st *Step) mayHaveActed() bool {
-	return !st.Skill.IsRead() &&
-		(st.inDoubt() || st.unreported() || st.Phase == Failed && errors.Is(st.Error, bus.ErrInvalidOutput))
+	ran := st.Phase == Failed && (errors.Is(st.Error, bus.ErrInvalidOutput) || st.reported != nil && st.reported.Partial)
+	return st.effectful() && (st.inDoubt() || st.unreported() || ran)
 }
 
 const (

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skillbus/skillbus/internal/jsonx"
 	"github.com/skillbus/skillbus/internal/wire"
+	"github.com/skillbus/skillbus/skills"
 )
 
 // Effect is something that the run owes the world. Each may be performed any
@@ -15,6 +16,8 @@ type Effect struct {
 	Think *Thought
 	// Dispatch queues a step's present attempt, and Abort tells its worker to stop.
 	Dispatch, Abort *Step
+	// Wake tells the worker of its parent that a called step has ended.
+	Wake *Step
 	// Publish sends the run to its caller.
 	Publish bool
 }
@@ -35,6 +38,9 @@ func (s *State) Pending(since int) []Effect {
 			effects = append(effects, Effect{Dispatch: st})
 		case st.abortedAt > since:
 			effects = append(effects, Effect{Abort: st})
+		}
+		if st := &s.Steps[i]; st.call != nil && st.Phase.ended() && st.since > since {
+			effects = append(effects, Effect{Wake: st})
 		}
 	}
 	// A request that joined another run hears from that one.
@@ -64,12 +70,17 @@ func (s *State) AttemptOf(st *Step) wire.Attempt {
 
 // Work is the message for a queued step.
 func (s *State) Work(st *Step) wire.Step {
-	args, _ := s.Resolved(st) // they resolved when the step was queued, and outputs never change
-	return wire.Step{
+	work := wire.Step{
 		Attempt: s.AttemptOf(st), Skill: st.Pin.Skill, Version: st.Pin.Version, Digest: st.Pin.Digest,
-		Args: args, User: s.request().User, Time: s.Requested.Time,
+		User: s.request().User, Time: s.Requested.Time,
 		// The time keeps apart the runs of two buses that count from the same number.
 		Key:       jsonx.Digest(fmt.Sprint(s.Key.Tokens(), " ", st.ID, " ", s.Created.UnixNano())),
 		TimeoutMS: st.Skill.AttemptTimeout().Milliseconds(), Claim: !st.Skill.IsRead(),
 	}
+	// They resolved when the step was queued. If they cannot be read now, the worker asks again.
+	var err error
+	if work.Args, err = s.Whole(st); err != nil || sizeOf(work.Args) > wire.MaxArgsBytes {
+		work.Args, work.Large = skills.Args{}, true
+	}
+	return work
 }

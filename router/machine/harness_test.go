@@ -1,6 +1,7 @@
 package machine_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,6 +42,10 @@ var manifests = []string{
 	`{"id":"t/sensitive", "permission_level":"sensitive_action"}`,
 	`{"id":"t/normal_effect", "permission_level":"normal", "side_effects":["disk"]}`,
 	`{"id":"t/upsert", "side_effects":["db"], "idempotent":true}`,
+	`{"id":"t/weekly", "parameters":{"region":"string", "to":"email"}, "run":{"workflow":[{"id":"a", "skill":"query"},
+	  {"id":"b", "skill":"report"}, {"id":"c", "skill":"mail", "after":["b"]}]}}`,
+	`{"id":"t/both", "permission_level":"read_only", "run":{"workflow":[{"skill":"read", "args":{"q":{"$from":"input", "path":"/q"}}}, {"skill":"write"}]}}`,
+	`{"id":"t/loop", "run":{"workflow":[{"skill":"read"}, {"skill":"loop"}]}}`,
 }
 
 var catalog = func() (all []*skills.Skill) {
@@ -155,6 +160,8 @@ func effects(s *machine.State, since int) string {
 			all = append(all, fmt.Sprintf("dispatch %s#%d", e.Dispatch.ID, e.Dispatch.Attempt))
 		case e.Abort != nil:
 			all = append(all, "abort "+e.Abort.ID)
+		case e.Wake != nil:
+			all = append(all, "wake "+e.Wake.ID)
 		case e.Publish:
 			all = append(all, "publish")
 		}
@@ -284,6 +291,11 @@ func (r *run) pickUp(step string) machine.Delivery {
 	in := r.claiming(step, fmt.Sprint(r.Position))
 	r.must(in)
 	return in.Claimed.Delivery
+}
+
+func calling(d machine.Delivery, sequence int, skill, args string) machine.Input {
+	d.Nonce = cmp.Or(d.Nonce, fmt.Sprint("read", d.Attempt))
+	return machine.Input{Called: &machine.Called{Delivery: d, Sequence: sequence, Skill: skill, Args: parse[skills.Args](args), Pins: pinsOf(skills.Draft)}}
 }
 
 func success(d machine.Delivery, output string) machine.Input {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,9 +24,9 @@ type node struct {
 type planner struct {
 	*State
 	nodes []*node
+	// parent is the step that the plan is to run under, if any.
+	parent *Step
 }
-
-var stepID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
 // arrange checks a plan and completes it: granted skills only, with their
 // dependencies, typed inputs joined to producers, in an order that data can flow in.
@@ -38,6 +37,9 @@ func (s *State) arrange(plan skills.Plan, hints map[string]string) ([]PlannedSte
 		if step.ID == "" {
 			step.ID = fmt.Sprintf("s%d", len(s.Steps)+i+1)
 		}
+		if err := skills.CheckStepID(step.ID); err != nil {
+			return nil, bus.ErrInvalidPlan.With("%v", err)
+		}
 		if s.decides() {
 			step.Args = written.Args
 		} else {
@@ -47,12 +49,16 @@ func (s *State) arrange(plan skills.Plan, hints map[string]string) ([]PlannedSte
 			return nil, err
 		}
 	}
+	return p.complete()
+}
+
+func (p *planner) complete() ([]PlannedStep, error) {
 	for _, check := range []func() error{p.checkLinks, p.addDependencies, p.joinTypes, p.order} {
 		if err := check(); err != nil {
 			return nil, err
 		}
 	}
-	if len(s.request().Plan) == 0 {
+	if len(p.request().Plan) == 0 && p.parent == nil {
 		p.rename()
 	}
 	planned := make([]PlannedStep, len(p.nodes))
@@ -78,18 +84,23 @@ func (p *planner) add(step PlannedStep, args skills.Args) error {
 		}
 	}
 	for _, st := range p.Steps {
-		if st.Pin.Skill == step.Skill && st.Attempt > 0 {
+		if st.Pin.Skill == step.Skill && (st.Attempt > 0 || !st.Phase.ended()) {
 			calls++
 		}
 	}
+	if p.parent != nil {
+		step.Parent = p.parent.ID
+	}
 	pin, granted := findPin(p.pins, step.Skill)
-	switch {
+	switch above := p.lineage(p.parent); {
+	case slices.Contains(above, step.Skill):
+		return bus.ErrInvalidPlan.With("the skills call each other in a cycle: %s → %s", strings.Join(above[slices.Index(above, step.Skill):], " → "), step.Skill)
+	case len(above) > limits.Depth:
+		return bus.ErrLimit.With("the calls would nest more than %d deep: %s → %s", limits.Depth, strings.Join(above, " → "), step.Skill)
 	case len(p.Steps)+len(p.nodes) >= limits.Steps:
 		return bus.ErrLimit.With("the run would have more than %d steps", limits.Steps)
 	case calls > limits.CallsPerSkill:
 		return bus.ErrLimit.With("the run would call %s more than %d times", step.Skill, limits.CallsPerSkill)
-	case !stepID.MatchString(step.ID):
-		return bus.ErrInvalidPlan.With("the step id %.80q must be 1 to 64 letters, digits, _ and -", step.ID)
 	case p.find(step.ID) != nil || p.Step(step.ID) != nil:
 		return bus.ErrInvalidPlan.With("two steps have the id %s", step.ID)
 	case !granted:
@@ -103,16 +114,15 @@ func (p *planner) add(step PlannedStep, args skills.Args) error {
 // checkLinks makes each reference a link, and checks that all lead somewhere.
 func (p *planner) checkLinks() error {
 	for _, n := range p.nodes {
-		refs, err := n.args.Refs()
+		links, err := skills.PlanStep{Args: n.args, After: n.After}.Links()
 		if err != nil {
 			return bus.ErrInvalidPlan.With("step %s: %v", n.ID, err)
 		}
-		links := slices.Clone(n.After)
-		for _, ref := range refs {
-			links = append(links, ref.From)
-		}
 		n.After = nil
 		for _, id := range links {
+			if n.Parent != "" && id == n.Parent {
+				continue // a workflow's arguments are there from its start
+			}
 			if earlier := p.Step(id); p.find(id) == nil && (earlier == nil || earlier.Phase != Succeeded) {
 				return bus.ErrInvalidPlan.With("step %s needs a step %.80q, which the plan does not have", n.ID, id)
 			}
@@ -184,8 +194,12 @@ func (p *planner) addDependencies() error {
 }
 
 func (p *planner) unusedID() string {
+	prefix := "s"
+	if p.parent != nil {
+		prefix = p.parent.ID + "."
+	}
 	for i := 1; ; i++ {
-		if id := fmt.Sprintf("s%d", i); p.find(id) == nil && p.Step(id) == nil {
+		if id := fmt.Sprint(prefix, i); p.find(id) == nil && p.Step(id) == nil {
 			return id
 		}
 	}
@@ -193,13 +207,13 @@ func (p *planner) unusedID() string {
 
 // joinTypes feeds each unset x-type input from a step that yields the type.
 // Required inputs choose first, so that an optional one cannot turn the flow
-// against them. A caller's own plan gets only what it requires.
+// against them. A plan that no decider made gets only what it requires.
 func (p *planner) joinTypes() error {
 	for _, required := range []bool{true, false} {
 		for _, n := range p.nodes {
 			for _, param := range n.skill.Input.Params() {
 				unset := n.args[param.Name] == nil && p.request().Inputs[param.Name] == nil
-				if !unset || param.Required != required || !required && !p.decides() {
+				if !unset || param.Required != required || !required && (!p.decides() || p.parent != nil) {
 					continue
 				}
 				if id, ok := p.provider(n, func(s *skills.Skill) bool { return slices.Contains(param.Accepts, s.OutputType) }); ok {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/jsonx"
-	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/skills"
 )
 
@@ -21,11 +20,15 @@ func (d *draft) progress() {
 	if d.Stop == nil && (d.deciding != 0 || asking) {
 		return
 	}
-	// Steps stand in data-flow order, so one pass is enough.
-	for i := d.firstOfPlan; i < len(d.Steps) && d.Stop == nil && d.failure() == nil && !d.Doubts(); i++ {
-		if st := &d.Steps[i]; st.Phase == Pending && d.ready(st) {
-			d.prepare(st)
+	// Steps stand in data-flow order, but a child's end moves a step before it.
+	for seen := -1; seen < len(d.events); {
+		seen = len(d.events)
+		for i := d.firstOfPlan; i < len(d.Steps) && d.Stop == nil && d.err == nil; i++ {
+			d.further(&d.Steps[i])
 		}
+	}
+	if d.err != nil {
+		return
 	}
 	if failed := d.failure(); failed != nil && d.Stop == nil {
 		d.replan(failed)
@@ -38,6 +41,18 @@ func (d *draft) progress() {
 	}
 }
 
+// further moves one step, if it can move. A child is part of a step that is under
+// way, so it starts even when no more of the plan does.
+func (d *draft) further(st *Step) {
+	switch {
+	case st.Phase.ended(), st.Parent != "" && !d.tend(st):
+	case st.Phase == Nesting:
+		d.resume(st)
+	case st.Phase == Pending && d.ready(st) && (st.Parent != "" || d.failure() == nil && !d.Doubts()):
+		d.prepare(st)
+	}
+}
+
 func (s *State) ready(st *Step) bool {
 	return !slices.ContainsFunc(st.After, func(id string) bool {
 		phase := s.Step(id).Phase
@@ -47,14 +62,15 @@ func (s *State) ready(st *Step) bool {
 
 func (s *State) done() bool {
 	return s.plans > 0 && !slices.ContainsFunc(s.Steps[s.firstOfPlan:], func(st Step) bool {
-		return st.Phase != Succeeded && st.Phase != Planned
+		return !st.Phase.ended() || st.Parent == "" && st.Phase != Succeeded && st.Phase != Planned
 	})
 }
 
-// failure is the first failed step of the latest plan, or nil.
+// failure is the first failed step of the latest plan, or nil. A child's failure
+// is its parent's to handle.
 func (s *State) failure() *Step {
 	for i := s.firstOfPlan; i < len(s.Steps); i++ {
-		if s.Steps[i].Phase == Failed {
+		if s.Steps[i].Phase == Failed && s.Steps[i].Parent == "" {
 			return &s.Steps[i]
 		}
 	}
@@ -68,7 +84,7 @@ func (d *draft) fail(st *Step, kind *bus.Error, cause string) {
 // replan lets the steps under way finish, then calls for another plan. A plan
 // that the caller wrote has no other, and neither has a step that may have taken effect.
 func (d *draft) replan(failed *Step) {
-	acted := slices.IndexFunc(d.Steps, func(st Step) bool { return st.Phase == Failed && st.mayHaveActed() })
+	acted := slices.IndexFunc(d.Steps, func(st Step) bool { return st.Phase == Failed && st.Parent == "" && d.hasActed(&st) })
 	switch {
 	case !d.decides():
 		d.stop(bus.Failed, failed.Error)
@@ -81,7 +97,10 @@ func (d *draft) replan(failed *Step) {
 		return
 	}
 	underWay := func(st *Step) bool {
-		return st.Phase == Queued || st.Phase == InReview || st.Phase == BackingOff && st.inDoubt()
+		if parent := d.Step(st.Parent); parent != nil && !parent.Phase.ended() {
+			return true
+		}
+		return st.Phase == Queued || st.Phase == InReview || st.Phase == Nesting || st.Phase == BackingOff && (st.inDoubt() || d.hasActed(st))
 	}
 	if !d.skipAllBut(underWay) {
 		d.emit(Event{Deciding: true})
@@ -94,16 +113,21 @@ func (d *draft) skipAllBut(keep func(*Step) bool) (kept bool) {
 	for i := range d.Steps {
 		switch st := &d.Steps[i]; {
 		case st.Phase.ended():
-		case keep(st):
+		case keep(st), !d.skip(st):
 			kept = true
-		case st.inDoubt():
-			kept = true
-			d.review(st, "the outcome of an attempt is unknown, and it will not be tried again")
-		default:
-			d.move(st, Moved{To: Skipped})
 		}
 	}
 	return kept
+}
+
+// skip ends a step that is not to run, and reports whether it could.
+func (d *draft) skip(st *Step) bool {
+	if st.inDoubt() {
+		d.review(st, "the outcome of an attempt is unknown, and it will not be tried again")
+		return false
+	}
+	d.move(st, Moved{To: Skipped})
+	return true
 }
 
 // windDown ends a run that is stopping, once nothing that it started is in doubt.
@@ -138,21 +162,27 @@ func (d *draft) prepare(st *Step) {
 		d.move(st, Moved{To: Filling})
 		return
 	}
+	if d.request().DryRun && st.Skill.Workflow() != nil {
+		d.expand(st)
+		return
+	}
 	if d.request().DryRun {
 		checked := st.Skill.Input.Check(d.Proposed(st).JSON())
 		d.move(st, Moved{To: Planned, Missing: d.missing(st, checked)})
 		return
 	}
-	args, err := d.Resolved(st)
-	data := args.JSON()
-	if errors.Is(err, errArgsSize) || len(data) > wire.MaxArgsBytes {
+	args, err := d.Whole(st)
+	if d.unreadable(err) {
+		return
+	}
+	if errors.Is(err, errArgsSize) || sizeOf(args) > skills.MaxValueBytes {
 		d.fail(st, bus.ErrTooLarge, errArgsSize.Error())
 		return
 	}
 	if err == nil {
-		err = st.Skill.Input.Check(data)
+		err = st.Skill.Input.Check(args.JSON())
 	}
-	if names := d.missing(st, err); len(names) > 0 {
+	if names := d.missing(st, err); len(names) > 0 && !st.fromCode {
 		d.move(st, Moved{To: Asking})
 		d.ask(bus.Wait{Step: st.ID, Prompt: d.apology(st, names[0]) + question(st, names), Missing: names})
 		return
@@ -161,14 +191,17 @@ func (d *draft) prepare(st *Step) {
 		d.fail(st, bus.ErrInvalidArgs, err.Error())
 		return
 	}
+	args, _ = d.Resolved(st) // Whole has resolved them
 	switch earlier := d.sameCall(st, args); {
 	case earlier != nil && earlier.Phase == Succeeded:
 		d.move(st, Moved{To: Succeeded, Reuses: earlier.ID})
 	case earlier != nil:
 		d.move(st, Moved{To: Failed, Error: earlier.Error})
 		d.stop(bus.Failed, earlier.Error)
-	case st.Skill.AsksFirst() && !st.confirmed && st.approved != binding(st, args):
+	case d.asksFirst(st) && !st.confirmed && st.approved != binding(st, args):
 		d.seekApproval(st, binding(st, args))
+	case st.Skill.Workflow() != nil:
+		d.expand(st)
 	default:
 		d.move(st, Moved{To: Queued})
 	}

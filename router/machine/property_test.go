@@ -18,7 +18,7 @@ import (
 // TestRandomHistories adds its own checks to those that run.feed makes.
 func TestRandomHistories(t *testing.T) {
 	reached := map[string]bool{}
-	for seed := range uint64(400) {
+	for seed := range uint64(500) {
 		w := &world{
 			Rand: rand.New(rand.NewPCG(seed, 0)), approved: map[string]string{}, running: map[string]string{}, done: map[string]bool{},
 		}
@@ -35,7 +35,7 @@ func TestRandomHistories(t *testing.T) {
 			w.give(w.input())
 		}
 	}
-	for _, status := range append(bus.Statuses(), "filling", "checking", "backing_off", "parked", "skipped", "planned") {
+	for _, status := range append(bus.Statuses(), "filling", "checking", "backing_off", "parked", "nesting", "skipped", "planned") {
 		if !reached[string(status)] {
 			t.Errorf("no history reached %s", status)
 		}
@@ -74,7 +74,7 @@ func (w *world) plan() skills.Plan {
 	var plan skills.Plan
 	for i := range 1 + w.IntN(3) {
 		step := parse[skills.PlanStep](oneOf(w, mailBob, write, `{"skill":"t/mail"}`, `{"skill":"t/read"}`, `{"skill":"t/put"}`,
-			`{"skill":"t/upsert"}`, `{"skill":"t/count"}`, `{"skill":"t/audit"}`, `{"skill":"t/report"}`))
+			`{"skill":"t/upsert"}`, `{"skill":"t/count"}`, `{"skill":"t/audit"}`, `{"skill":"t/report"}`, `{"skill":"t/weekly"}`, `{"skill":"t/both"}`))
 		if step.ID = fmt.Sprint("p", i); i > 0 && w.IntN(3) == 0 {
 			step.Args = step.Args.With(skills.Args{"data": skills.Ref{From: plan[w.IntN(i)].ID}.JSON()})
 		}
@@ -155,6 +155,13 @@ func (w *world) workOn(st *machine.Step) []machine.Input {
 		versions = append(versions, "2.0.0")
 	}
 	switch {
+	case (st.Held() || st.Phase == machine.Queued && st.Skill.IsRead()) && w.IntN(3) == 0:
+		d := w.delivery(st.ID, "")
+		if st.Held() {
+			d = w.delivery(st.ID, st.Claim.Nonce)
+		}
+		skill := oneOf(w, "t/mail", "t/read", "t/write", "t/put", "t/audit", "t/weekly", "t/both")
+		return []machine.Input{calling(d, w.IntN(3), skill, oneOf(w, `{}`, `{"to":"bob@example.com"}`))}
 	case st.Held():
 		return []machine.Input{w.reportOn(w.delivery(st.ID, st.Claim.Nonce)), oneOf(w, lost(st.ID), claim, claim)}
 	case st.Phase == machine.Parked || st.Phase == machine.Queued && w.IntN(6) == 0:
@@ -216,6 +223,9 @@ func (w *world) check() {
 		confirmed := w.Requested.Request.Confirm && st.Pin == pinOf("t/mail", skills.Draft) && w.args(st.ID) == `{"to":"bob@example.com"}`
 		if st.Phase == machine.Queued && st.Skill.AsksFirst() && !confirmed && w.approved[st.ID] != w.call(st.ID) {
 			w.t.Fatalf("%s is queued without approval", st.ID)
+		}
+		if w.Ended != "" && st.Status() == bus.StepRunning {
+			w.t.Fatalf("%s outlives its run", st.ID)
 		}
 		if st.Phase == machine.Skipped && w.running[st.ID] != "" {
 			w.t.Fatalf("%s was dropped, though it may have had its effect", st.ID)

@@ -34,19 +34,30 @@ func (s *State) stands(other, st *Step, ofEarlierPlan bool) bool {
 		return other.Attempt > 0 && other.changes == s.changes && !s.changing()
 	}
 	// Nor may it repeat a failure, unless an effect since then may have cured it.
-	return other.Phase == Failed && ofEarlierPlan && !s.changedSince(other.since)
+	return other.Phase == Failed && ofEarlierPlan && st.Parent == "" && !s.changedSince(other.since)
+}
+
+// Cacheable reports whether a step's result may be shared between runs: its skill
+// allows that, and nothing in this run has changed what it reads.
+func (s *State) Cacheable(st *Step) bool {
+	return st.Skill.CacheTTL > 0 && st.Skill.IsRead() && s.changes == 0
+}
+
+// MayRecall reports whether a step can take such a result now.
+func (s *State) MayRecall(st *Step) bool {
+	return st.Phase == Queued && st.Attempt == 1 && s.Cacheable(st)
 }
 
 // changing reports whether a step that is not a read may be having its effect.
 func (s *State) changing() bool {
 	return slices.ContainsFunc(s.Steps, func(st Step) bool {
-		return !st.Skill.IsRead() && (st.Phase == Queued || st.Phase == InReview)
+		return st.effectful() && (st.Phase == Queued || st.Phase == InReview)
 	})
 }
 
 // changedSince reports whether a step that is not a read has run and succeeded after a position.
 func (s *State) changedSince(position int) bool {
 	return slices.ContainsFunc(s.Steps, func(st Step) bool {
-		return !st.Skill.IsRead() && st.Phase == Succeeded && st.Attempt > 0 && st.since > position
+		return st.effectful() && st.Phase == Succeeded && st.Attempt > 0 && st.since > position
 	})
 }

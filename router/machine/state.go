@@ -42,6 +42,7 @@ type State struct {
 	Joined, Alias string
 
 	library Library
+	values  Values
 	pins    []Pin
 	// deciding is the position of the record that called for a plan, until one comes.
 	deciding int
@@ -73,15 +74,31 @@ type Step struct {
 	Args  skills.Args
 	After []string
 	Hint  string
+	// Parent is empty for a step of the run's own plan.
+	Parent string
 
 	// Attempt counts dispatches. Claim is the present attempt's, if it has one.
 	Attempt int
 	Claim   *Claim
-	Result  skills.Result
-	Error   *bus.Error
+	// Queued is when the first attempt was.
+	Queued time.Time
+	Result skills.Result
+	// Stored stands for an output that Result leaves out for its size.
+	Stored *wire.Stored
+	Error  *bus.Error
 	// Weak says that the skill doubts its result, and that another way to it is
 	// sought or was found.
 	Weak bool
+
+	// call holds the arguments of a child that was called, and calls are all that
+	// it answers, from each delivery of its parent.
+	call  *Called
+	calls []callKey
+	// fromCode means that a skill's code gave rise to the step, and not the request.
+	fromCode bool
+	// resumed is when a child last ended.
+	resumed    time.Time
+	cachedFrom string
 
 	// since is the position of the record that set Phase.
 	since    int
@@ -132,6 +149,13 @@ type Wait struct {
 
 // New is a run before its first record.
 func New(key wire.Key, library Library) *State { return &State{Key: key, library: library} }
+
+// WithValues is the state of a run that can read its stored values.
+func (s *State) WithValues(values Values) *State {
+	n := *s
+	n.values = values
+	return &n
+}
 
 // next is the copy that one transition changes.
 func (s *State) next(now time.Time) *State {
@@ -228,12 +252,22 @@ func (st *Step) Unstarted() bool { return st.Phase == Parked || st.Phase == Queu
 // Held reports whether a worker has claimed the step and not yet reported.
 func (st *Step) Held() bool { return st.Phase == Queued && st.Claim != nil }
 
+// Ran reports whether a worker's report gave the step its result.
+func (st *Step) Ran() bool { return st.Phase == Succeeded && st.reportedAt == st.since }
+
+// MayReport reports whether a worker's word on the step would still be recorded.
+func (st *Step) MayReport() bool { return st.Phase == Queued || len(st.open) > 0 }
+
 // unreported reports whether the present attempt has a claim and no definite report.
 func (st *Step) unreported() bool { return st.Claim != nil && slices.Contains(st.open, st.Claim.Nonce) }
 
 // inDoubt reports whether an earlier attempt at an idempotent step may have had its
 // effect. Such a step can be neither dropped nor left to a new step with another key.
 func (st *Step) inDoubt() bool { return st.retriedBlind && len(st.open) > 0 && !st.Skill.IsRead() }
+
+// effectful reports whether the step itself can change anything. A workflow only
+// has its steps do that.
+func (st *Step) effectful() bool { return !st.Skill.IsRead() && st.Skill.Workflow() == nil }
 
 // plus appends without touching a backing array that an earlier State shares.
 func plus[T any](list []T, more ...T) []T { return append(slices.Clip(list), more...) }

@@ -39,11 +39,16 @@ func (s *State) deadline() time.Time {
 }
 
 // due is when a step needs a tick, or zero.
-func (st *Step) due() time.Time {
-	if st.Held() {
-		return st.Claim.At.Add(st.Skill.AttemptTimeout() + claimGrace)
+func (s *State) due(st *Step) time.Time {
+	switch {
+	case !st.Held():
+		return st.until
+	case s.awaitsChild(st): // its timeout stands still meanwhile
+		return time.Time{}
+	case st.resumed.After(st.Claim.At):
+		return st.resumed.Add(st.Skill.AttemptTimeout() + claimGrace)
 	}
-	return st.until
+	return st.Claim.At.Add(st.Skill.AttemptTimeout() + claimGrace)
 }
 
 // NextDeadline is the earliest time at which a tick changes the run, or zero.
@@ -56,7 +61,7 @@ func (s *State) NextDeadline() time.Time {
 		next = earliest(next, w.Expires)
 	}
 	for i := range s.Steps {
-		next = earliest(next, s.Steps[i].due())
+		next = earliest(next, s.due(&s.Steps[i]))
 	}
 	return next
 }
@@ -82,7 +87,7 @@ func (d *draft) ticked(t *Ticked, deadline time.Time) {
 	for i := range d.Steps {
 		st := &d.Steps[i]
 		pin, repinned := t.Repins[st.ID]
-		switch due := passed(st.due(), d.Updated); {
+		switch due := passed(d.due(st), d.Updated); {
 		case st.Held() && slices.Contains(t.Lost, st.ID):
 			d.doubt(st, "its worker "+st.Claim.Worker+" was lost")
 		case st.Held() && due:

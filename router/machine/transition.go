@@ -28,6 +28,8 @@ type Input struct {
 	Joined    *Joined    `json:"joined,omitempty"`
 	Stalled   *Stalled   `json:"stalled,omitempty"`
 	Claimed   *Claimed   `json:"claimed,omitempty"`
+	Called    *Called    `json:"called,omitempty"`
+	Recalled  *Recalled  `json:"recalled,omitempty"`
 	Reported  *Reported  `json:"reported,omitempty"`
 	Acted     *Acted     `json:"acted,omitempty"`
 	Ticked    *Ticked    `json:"ticked,omitempty"`
@@ -139,11 +141,34 @@ type Claimed struct {
 	Digest string `json:"digest"`
 }
 
+// Called is a running step's call of a skill.
+type Called struct {
+	Delivery
+	// Sequence counts the delivery's calls.
+	Sequence int    `json:"sequence"`
+	Skill    string `json:"skill"`
+	// Args and Stored are data: nothing in them is a reference.
+	Args   skills.Args            `json:"args,omitempty"`
+	Stored map[string]wire.Stored `json:"stored,omitempty"`
+	Pins   []Pin                  `json:"pins,omitempty"`
+}
+
+// Recalled gives a queued read the result that another run had for it.
+type Recalled struct {
+	Step string `json:"step"`
+	Run  string `json:"run"`
+	skills.Result
+}
+
 // Reported is how an attempt ended.
 type Reported struct {
 	Delivery
 	Outcome wire.Outcome `json:"outcome"`
 	skills.Result
+	// Stored stands for an output that is too large for a record.
+	Stored  *wire.Stored `json:"stored,omitempty"`
+	Partial bool         `json:"partial,omitempty"`
+	Log     []string     `json:"log,omitempty"`
 	// Unsent says why the output of a step that ran could not be recorded.
 	Unsent     string          `json:"unsent,omitempty"`
 	Error      string          `json:"error,omitempty"`
@@ -185,8 +210,13 @@ type Event struct {
 	// Deciding calls for a plan.
 	Deciding bool          `json:"deciding,omitempty"`
 	Planned  []PlannedStep `json:"planned,omitempty"`
-	Moved    *Moved        `json:"moved,omitempty"`
-	Opened   *Opened       `json:"opened,omitempty"`
+	// Added are the children of one step: a workflow's steps, or a called skill
+	// after its dependencies.
+	Added []PlannedStep `json:"added,omitempty"`
+	// Answers is the child that stands for the input's call.
+	Answers string  `json:"answers,omitempty"`
+	Moved   *Moved  `json:"moved,omitempty"`
+	Opened  *Opened `json:"opened,omitempty"`
 	// Closed is the id of a wait that is over.
 	Closed   string `json:"closed,omitempty"`
 	Stopping *Stop  `json:"stopping,omitempty"`
@@ -196,8 +226,9 @@ type Event struct {
 
 // PlannedStep is a step that passed the plan's checks.
 type PlannedStep struct {
-	ID    string `json:"id"`
-	Skill string `json:"skill"`
+	ID     string `json:"id"`
+	Skill  string `json:"skill"`
+	Parent string `json:"parent,omitempty"`
 	// Written is the step's place, from 1, in the plan that the request wrote.
 	// Its arguments are those written there, and Args.
 	Written int         `json:"written,omitempty"`
@@ -210,7 +241,7 @@ type PlannedStep struct {
 type Phase string
 
 // A step goes from Pending, through Filling, Asking, Checking and Approving as far
-// as it needs them, to Queued, and from there to an end or to one of the three pauses.
+// as it needs them, to Queued, and from there to an end or to one of the pauses.
 const (
 	Pending   Phase = "pending"
 	Filling   Phase = "filling"
@@ -222,6 +253,9 @@ const (
 	BackingOff Phase = "backing_off"
 	Parked     Phase = "parked" // no worker on its queue has its version
 	InReview   Phase = "in_review"
+	// Nesting waits for its children with no worker: it is a workflow, or its
+	// attempt was interrupted during a call, and another follows.
+	Nesting Phase = "nesting"
 
 	Succeeded Phase = "succeeded"
 	Failed    Phase = "failed"

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/internal/jsonx"
 	"github.com/skillbus/skillbus/skills"
 )
 
@@ -49,6 +50,9 @@ func (b *budget) args(st *Step, args skills.Args, limit int) skills.Args {
 }
 
 func (b *budget) output(st *Step) (json.RawMessage, *bus.OutputRef) {
+	if st.Stored != nil {
+		return nil, &bus.OutputRef{Step: st.ID, Bytes: st.Stored.Bytes}
+	}
 	if b.fits(st.Result.Output, inlineBytes) {
 		return st.Result.Output, nil
 	}
@@ -102,7 +106,10 @@ func (s *State) View() *bus.Run {
 	room := budget(valueBudget)
 	for _, w := range s.OpenWaits() {
 		if st := s.Step(w.Step); w.Kind != bus.Question {
-			args, _ := s.Resolved(st) // they resolved when the wait was opened
+			args, err := s.Whole(st)
+			if err != nil { // a stored value cannot be read just now
+				args = s.Proposed(st)
+			}
 			w.Args = room.args(st, args, valueBudget)
 		}
 		run.Waiting = append(run.Waiting, w.Wait)
@@ -113,6 +120,11 @@ func (s *State) View() *bus.Run {
 	for i := range s.Steps {
 		run.Steps = append(run.Steps, s.viewStep(&s.Steps[i], &room))
 	}
+	for i, st := range s.Steps {
+		if st.reported != nil && st.reported.Log != nil && room.fits(jsonx.Must(st.reported.Log), inlineBytes) {
+			run.Steps[i].Log = st.reported.Log
+		}
+	}
 	return run
 }
 
@@ -121,7 +133,11 @@ func (s *State) OutputStep() *Step {
 	if s.Ended != bus.Succeeded || s.request().DryRun || s.Joined != "" {
 		return nil
 	}
-	return &s.Steps[len(s.Steps)-1]
+	last := len(s.Steps) - 1
+	for s.Steps[last].Parent != "" {
+		last--
+	}
+	return &s.Steps[last]
 }
 
 func (s *State) viewStep(st *Step, room *budget) bus.Step {
@@ -132,7 +148,7 @@ func (s *State) viewStep(st *Step, room *budget) bus.Step {
 	share := textBudget / len(s.Steps)
 	step := bus.Step{
 		ID: st.ID, Skill: st.Pin.Skill, Version: st.Pin.Version, Status: st.Status(), Args: room.args(st, args, inlineBytes),
-		After: st.After, Missing: st.missing, Summary: skills.Shorten(st.Result.Summary, share),
+		Parent: st.Parent, CachedFrom: st.cachedFrom, After: st.After, Missing: st.missing, Summary: skills.Shorten(st.Result.Summary, share),
 		Weak: st.Weak, Attempts: st.Attempt, Worker: st.worker, ApprovedBy: st.approvedBy,
 	}
 	if st.Error != nil {
@@ -155,7 +171,7 @@ func (st *Step) Status() bus.StepStatus {
 		return bus.StepStatus(bus.NeedsApproval)
 	case InReview:
 		return bus.StepStatus(bus.NeedsReview)
-	case Queued, BackingOff, Parked:
+	case Queued, BackingOff, Parked, Nesting:
 		return bus.StepRunning
 	}
 	return bus.StepStatus(st.Phase)
@@ -168,8 +184,11 @@ func (s *State) summary() string {
 	}
 	var all, done, said []string
 	for _, st := range s.Steps {
-		if all = append(all, st.Pin.Skill); st.Phase == Succeeded && !st.Weak {
-			done, said = append(done, st.Pin.Skill), append(said, strings.TrimRight(st.Result.Summary, ".。"))
+		if all = append(all, st.Pin.Skill); st.Phase != Succeeded || st.Weak {
+			continue
+		}
+		if done = append(done, st.Pin.Skill); st.Parent == "" {
+			said = append(said, strings.TrimRight(st.Result.Summary, ".。"))
 		}
 	}
 	var summary string

@@ -7,7 +7,7 @@ import (
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/jsonx"
-	"github.com/skillbus/skillbus/internal/wire"
+	"github.com/skillbus/skillbus/skills"
 )
 
 // text is a JSON string of that many bytes.
@@ -44,7 +44,7 @@ func TestManyOutputsShareOneBudget(t *testing.T) {
 }
 
 func TestReferencesCannotMultiplyAnOutput(t *testing.T) {
-	refs := strings.Repeat(`{"$from":"s1"},`, wire.MaxArgsBytes/100_000) + `{"$from":"s1"}`
+	refs := strings.Repeat(`{"$from":"s1"},`, skills.MaxValueBytes/100_000) + `{"$from":"s1"}`
 	r := start(t, `{"plan":[{"skill":"t/pure"}, {"skill":"t/read", "args":{"data":[`+refs+`]}}]}`)
 	r.succeed("s1", text(100_000))
 	r.stoppedBy(bus.ErrTooLarge, "the arguments are larger")

@@ -45,6 +45,8 @@ type Limits struct {
 	// Steps defaults to 100, and CallsPerSkill to 50.
 	Steps         int `json:"steps,omitempty"`
 	CallsPerSkill int `json:"calls_per_skill,omitempty"`
+	// Depth is how far calls between skills, and workflows, may nest: 8.
+	Depth int `json:"depth,omitempty"`
 	// Replans defaults to 2.
 	Replans int `json:"replans,omitempty"`
 	// Rounds is how often a run may decide again on its results: 5.
@@ -63,7 +65,7 @@ type Limits struct {
 func (l Limits) WithDefaults() Limits {
 	return Limits{
 		Steps: cmp.Or(l.Steps, 100), CallsPerSkill: cmp.Or(l.CallsPerSkill, 50), Replans: cmp.Or(l.Replans, 2),
-		Rounds: cmp.Or(l.Rounds, 5), Questions: cmp.Or(l.Questions, 20), Tokens: cmp.Or(l.Tokens, 200_000),
+		Depth: cmp.Or(l.Depth, 8), Rounds: cmp.Or(l.Rounds, 5), Questions: cmp.Or(l.Questions, 20), Tokens: cmp.Or(l.Tokens, 200_000),
 		Wait: cmp.Or(l.Wait, skills.Duration(24*time.Hour)), Idle: cmp.Or(l.Idle, skills.Duration(7*24*time.Hour)),
 	}
 }
@@ -77,7 +79,7 @@ func (p *Policy) Check() error {
 		return &skills.FieldError{Field: field, Err: fmt.Errorf(format, args...)}
 	}
 	l := p.Limits
-	if min(l.Steps, l.CallsPerSkill, l.Replans, l.Rounds, l.Questions, l.Tokens) < 0 || min(l.Wait, l.Idle) < 0 || l.Steps > maxSteps {
+	if min(l.Steps, l.CallsPerSkill, l.Depth, l.Replans, l.Rounds, l.Questions, l.Tokens) < 0 || min(l.Wait, l.Idle) < 0 || l.Steps > maxSteps {
 		return fault("limits", "no limit can be negative, and steps can be %d at most", maxSteps)
 	}
 	if above := p.AutoApproveAbove; above < 0 || above >= 1 || (above == 0) != (len(p.AutoApproveSkills) == 0) {

@@ -24,7 +24,8 @@ type Choice struct {
 // given one if any of them pulls from it. It is called with the lock held.
 func (r *Registry) serving(e *entry, preferred string) (workers int, queue string) {
 	for key, q := range r.offers[e.Digest()] {
-		if q == "" || key.namespace != skills.Namespace(e.ID) {
+		// Routers run a workflow, so whoever lists one serves it.
+		if q == "" && e.Workflow() == nil || key.namespace != skills.Namespace(e.ID) {
 			continue
 		}
 		if workers++; queue != preferred && (q == preferred || q > queue) {

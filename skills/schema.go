@@ -13,6 +13,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/skillbus/skillbus/internal/jsonx"
 )
 
 // MaxDepth bounds the nesting of schemas, arguments and outputs.
@@ -79,6 +81,9 @@ func (s *Schema) Check(value json.RawMessage) error {
 	schema, err := s.compiled()
 	if err != nil {
 		return err
+	}
+	if schema == nil && len(value) > 1<<20 && jsonx.Depth(value) <= MaxDepth {
+		return nil // decoding would take ten times its size, with nothing to check
 	}
 	doc, err := decodeBounded(value)
 	if err != nil || schema == nil {

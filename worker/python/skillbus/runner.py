@@ -107,7 +107,7 @@ class Step:
             self._link.send(kind, body, spent=spent or self._answered < self._calls, **fields)
 
 
-def explain(error: BaseException, root: Path, doing: str = "") -> dict[str, object]:
+def explain(error: BaseException, root: Path, doing: str) -> dict[str, Any]:
     """An exception, the one that began its chain, and their frames, innermost first and without the runner's."""
     chain = [error]
     while cause := chain[-1].__cause__ or (None if chain[-1].__suppress_context__ else chain[-1].__context__):

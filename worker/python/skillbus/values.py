@@ -157,7 +157,7 @@ def _plain(value: Any) -> Any:
             return sorted(value, key=repr)
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return value.tolist()
-    if isinstance(value, (abc.Iterator, abc.Sequence, abc.MappingView)):
+    if isinstance(value, (abc.Iterator, abc.Sequence, abc.ValuesView, abc.Set)):
         return list(value)
     raise TypeError(f"it holds an object of type {type(value).__name__}, which has no form in JSON")
 

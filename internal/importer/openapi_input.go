@@ -82,7 +82,9 @@ func (op *operation) addParameters() error {
 }
 
 func (op *operation) addPathParameter(name string, all []*node) string {
-	i := slices.IndexFunc(all, func(p *node) bool { return p.get("name").text() == name && strings.EqualFold(p.get("in").text(), "path") })
+	i := slices.IndexFunc(all, func(p *node) bool {
+		return p.get("name").text() == name && strings.EqualFold(p.get("in").text(), "path")
+	})
 	if i < 0 {
 		op.log.add("the path parameter %s is not described, so it is any text", name)
 		return op.addArgument(name, "path", typed("string"), true)

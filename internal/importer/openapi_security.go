@@ -64,7 +64,9 @@ func (op *operation) authenticator(scheme *node) func() {
 	case "bearer", "oauth2", "openidconnect":
 		return func() { op.setHeader("Authorization", "Bearer "+op.variable("token")) }
 	case "basic":
-		return func() { op.call.BasicAuth = &skills.BasicAuth{User: op.variable("user"), Password: op.variable("password")} }
+		return func() {
+			op.call.BasicAuth = &skills.BasicAuth{User: op.variable("user"), Password: op.variable("password")}
+		}
 	}
 	return nil
 }

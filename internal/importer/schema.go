@@ -218,4 +218,3 @@ func orNull(schema *node) *node {
 	}
 	return schema
 }
-

@@ -2,7 +2,9 @@ package bus
 
 import (
 	"context"
+	"strings"
 
+	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/skills"
 )
 
@@ -47,4 +49,32 @@ func (c *Client) Skills(ctx context.Context) ([]SkillInfo, error) {
 // Skill describes one skill.
 func (c *Client) Skill(ctx context.Context, id string) (*SkillInfo, error) {
 	return call[*SkillInfo](ctx, c, "catalog", "get", CatalogQuery{ID: id})
+}
+
+// Retirement takes versions of a skill out of use, or with Undo brings them back.
+type Retirement struct {
+	ID string `json:"id"`
+	// Version is 0.0.0 for all drafts, and empty for every version that the bus has seen so far.
+	Version string `json:"version,omitempty"`
+	Undo    bool   `json:"undo,omitempty"`
+}
+
+// Retired answers a Retirement.
+type Retired struct {
+	ID string `json:"id"`
+	// Versions are those that it named, highest first.
+	Versions []string `json:"versions"`
+	// Current is the version that a new run gets now, if there is any.
+	Current string `json:"current,omitempty"`
+}
+
+// Retire keeps new plans from getting a version, even while workers offer it. It
+// needs the rights of a worker in the skill's namespace, and not a caller's.
+func (c *Client) Retire(ctx context.Context, r Retirement) (*Retired, error) {
+	r.ID = strings.ToLower(strings.TrimSpace(r.ID))
+	if err := skills.CheckID(r.ID); err != nil {
+		return nil, ErrBadRequest.With("the id %v", err)
+	}
+	retired, err := wire.Call[*Retired](ctx, c.nc, c.prefix.Worker(skills.Namespace(r.ID), "retire"), r)
+	return retired, fromWire(err)
 }

@@ -60,6 +60,7 @@ func (r *Router) listen() (err error) {
 		{"runs", p.Subject("runs", "*", "*"), r.verb},
 		{"catalog", p.Subject("catalog", "*", "*"), r.catalog},
 		{"register", p.Worker("*", "register"), answer(r, r.register)},
+		{"retire", p.Worker("*", "retire"), answer(r, r.retire)},
 		{"claim", p.Worker("*", "claim"), answer(r, r.claim)},
 		{"report", p.Worker("*", "report"), answer(r, r.report)},
 		{"call", p.Worker("*", "call"), answer(r, r.invoke)},

@@ -1,15 +1,17 @@
 package skills
 
 import (
-	"crypto/sha256"
+	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/internal/parallel"
 )
 
 // A version's files are the scripts that its executor names, the scripts in its
@@ -27,36 +29,47 @@ func IsScript(path string) bool {
 	return slices.Contains(scriptExtensions, strings.ToLower(filepath.Ext(path)))
 }
 
-// packFiles finds and hashes a pack's files, each once.
+// packFiles finds the files of a pack's skills. It is safe for concurrent use.
 type packFiles struct {
+	*survey
 	named  map[string]bool
-	shared map[string][]string // by folder
-	hashes map[string]string
+	shared map[string]func() []string // by folder
 }
 
-func newPackFiles(entries []entry) *packFiles {
-	f := &packFiles{map[string]bool{}, map[string][]string{}, map[string]string{}}
+func newPackFiles(disk *survey, entries []*entry) *packFiles {
+	f := &packFiles{disk, map[string]bool{}, map[string]func() []string{}}
+	parallel.Each(entries, func(_ int, e *entry) { e.named = f.namedFiles(e) })
 	for _, e := range entries {
-		for _, path := range namedFiles(e) {
+		for _, path := range e.named {
 			f.named[path] = true
+		}
+		if f.shared[e.dir] == nil {
+			f.shared[e.dir] = sync.OnceValue(func() []string { return f.sharedCode(e.dir) })
 		}
 	}
 	return f
 }
 
 // namedFiles lists the programs and scripts that an executor names and that exist.
-func namedFiles(e entry) []string {
+func (f *packFiles) namedFiles(e *entry) []string {
 	if e.Run == nil {
 		return nil
 	}
+	command, dir := e.Run.Command, e.dir
+	if call := e.Run.MCP; call != nil {
+		// A server that is installed elsewhere is no part of the pack.
+		if filepath.IsAbs(call.Dir) {
+			return nil
+		}
+		command, dir = call.Command, filepath.Join(dir, call.Dir)
+	}
 	script, _, _ := strings.Cut(e.Run.Python, ":")
-	words := append([]string{script, e.Run.Prompt}, e.Run.Command...)
-	words = append(words, strings.Fields(strings.Join(e.Run.Command, " "))...) // as in sh -c "./a.sh x"
+	words := append([]string{script, e.Run.Prompt}, command...)
+	words = append(words, strings.Fields(strings.Join(command, " "))...) // as in sh -c "./a.sh x"
 	var paths []string
 	for _, word := range words {
-		path := filepath.Join(e.dir, word)
-		info, err := os.Stat(path)
-		if err == nil && info.Mode().IsRegular() && (IsScript(path) || info.Mode()&0o111 != 0 || word == e.Run.Prompt) {
+		path := filepath.Join(dir, word)
+		if seen := f.stamp(path); seen.isFile() && (IsScript(path) || seen.mode&0o111 != 0 || word == e.Run.Prompt) {
 			paths = append(paths, path)
 		}
 	}
@@ -64,47 +77,47 @@ func namedFiles(e entry) []string {
 }
 
 func (f *packFiles) sharedCode(dir string) []string {
-	paths, known := f.shared[dir]
-	if !known {
-		// A folder that cannot be read holds no code that the skill could run.
-		_ = walkFiles(dir, func(path string) {
-			if IsScript(path) && !f.named[path] {
-				paths = append(paths, path)
-			}
-		})
-		f.shared[dir] = paths
-	}
-	return paths
+	paths, _ := f.files(dir) // a folder that cannot be read holds no code that the skill could run
+	return slices.DeleteFunc(paths, func(path string) bool { return !IsScript(path) || f.named[path] || !f.stamp(path).isFile() })
 }
 
-// skill builds the entry's skill with the digest of its executor and files.
-func (f *packFiles) skill(e entry, origin Origin) (*Skill, error) {
+// sums gives the SHA-256 of each of an entry's files, by its path from the entry's folder.
+func (f *packFiles) sums(e *entry) (map[string]string, error) {
 	if e.Run == nil {
-		return New(e.Manifest, origin)
+		return nil, nil
 	}
-	paths := slices.Concat(namedFiles(e), f.sharedCode(e.dir))
-	for _, pattern := range e.Files {
-		matches, err := matchFiles(e.dir, pattern)
-		if err != nil {
-			return nil, &FieldError{"files", err}
-		}
-		paths = append(paths, matches...)
+	listed, err := f.listedFiles(e)
+	if err != nil {
+		return nil, err
 	}
-	origin.files = map[string]string{}
-	for _, path := range paths {
+	sums := map[string]string{}
+	for _, path := range slices.Concat(e.named, f.shared[e.dir](), listed) {
 		name, err := filepath.Rel(e.dir, path)
-		if err == nil && f.hashes[path] == "" {
-			f.hashes[path], err = hashFile(path)
+		if err == nil {
+			sums[filepath.ToSlash(name)], err = hashFile(path, f.stamp(path))
 		}
 		if err != nil {
-			return nil, &FieldError{"files", err}
+			return nil, err
 		}
-		origin.files[filepath.ToSlash(name)] = f.hashes[path]
 	}
-	origin.Content = jsonx.Digest(struct {
-		Run   *Executor         `json:"run"`
-		Files map[string]string `json:"files"`
-	}{e.Run, origin.files})
+	return sums, nil
+}
+
+// skill builds the entry's skill with the digest of its executor and files,
+// unless the last one that was built has those files still.
+func (f *packFiles) skill(e *entry, origin Origin) (_ *Skill, err error) {
+	if origin.files, err = f.sums(e); err != nil {
+		return nil, &FieldError{"files", err}
+	}
+	if e.skill != nil && e.skill.Pack == origin.Pack && maps.Equal(e.skill.files, origin.files) {
+		return e.skill, nil
+	}
+	if e.Run != nil {
+		origin.Content = jsonx.Digest(struct {
+			Run   *Executor         `json:"run"`
+			Files map[string]string `json:"files"`
+		}{e.Run, origin.files})
+	}
 	return New(e.Manifest, origin)
 }
 
@@ -113,44 +126,45 @@ var globMarks = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 // GlobLiteral is the pattern, for Manifest.Files, that matches just this path.
 func GlobLiteral(path string) string { return globMarks.Replace(path) }
 
-// matchFiles lists the files that a pattern matches, and those in folders that it does.
-func matchFiles(dir, pattern string) ([]string, error) {
-	matches, err := filepath.Glob(filepath.Join(GlobLiteral(dir), pattern))
-	if err != nil || len(matches) == 0 {
-		return nil, fmt.Errorf("%q matches no file", pattern)
-	}
-	var paths []string
-	for _, match := range matches {
-		if info, err := os.Stat(match); err != nil || !info.IsDir() {
-			paths = append(paths, match)
-		} else if err := walkFiles(match, func(path string) { paths = append(paths, path) }); err != nil {
-			return nil, err
+// listedFiles gives the files that an entry's patterns match, and those in folders that they do.
+func (s *survey) listedFiles(e *entry) (paths []string, err error) {
+	for _, pattern := range e.Files {
+		matches, err := filepath.Glob(filepath.Join(GlobLiteral(e.dir), pattern))
+		if err != nil || len(matches) == 0 {
+			return nil, fmt.Errorf("%q matches no file", pattern)
+		}
+		for _, match := range matches {
+			found := []string{match}
+			if s.stamp(match).mode.IsDir() {
+				if found, err = s.files(match); err != nil {
+					return nil, err
+				}
+			}
+			paths = append(paths, found...)
 		}
 	}
 	return paths, nil
 }
 
-func hashFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return fmt.Sprintf("%x", hash.Sum(nil)), err
-}
+// ErrChanged is in the error of CheckFiles.
+var ErrChanged = errors.New("has changed")
 
 // CheckFiles returns an error if one of the skill's files is no longer what was
-// loaded, and so no longer what an approval was given for.
+// loaded, and so no longer what an approval was given for. It reads only files
+// that were written since it last did.
 func (s *Skill) CheckFiles() error {
 	for name, want := range s.files {
-		if got, err := hashFile(filepath.Join(s.Dir, name)); err != nil || got != want {
-			return fmt.Errorf("%s has changed since %s was loaded; restart its worker", name, s.ID)
+		path := filepath.Join(s.Dir, name)
+		if got, err := hashFile(path, stampOf(path)); err != nil || got != want {
+			return fmt.Errorf("%s %w since %s %s was loaded", name, ErrChanged, s.ID, s.Version)
 		}
 	}
 	return nil
 }
+
+// FileNames lists the files that belong to this version, in order, by their
+// paths from Dir with slashes.
+func (s *Skill) FileNames() []string { return slices.Sorted(maps.Keys(s.files)) }
 
 // MissingScript returns the word after the program in a skill's command if that
 // names a script which is not there, or else "".

@@ -1,217 +1,215 @@
 package skills
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/skillbus/skillbus/internal/document"
-	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/internal/parallel"
 )
 
-// Load reads packs: each path is a manifest file, or a folder with manifests at
-// any depth. A faulty manifest gives a problem that names its file, line and
-// field, and the others still load.
-func Load(paths ...string) (loaded []*Skill, problems []error) {
-	first := map[string]*Skill{}
-	for _, path := range paths {
-		p := &pack{}
-		p.read(path)
-		for _, s := range p.skills() {
-			key := s.ID + "@" + s.Version
+// Load reads packs: each path is a manifest file, a folder with manifests at any
+// depth, or a zip of such a folder. A faulty manifest gives a problem that names
+// its file, line and field, and the others still load.
+func Load(paths ...string) (loaded []*Skill, problems []error) { return NewLoader(paths...).Load() }
+
+// Loader reads the same packs again as they are edited. It is not safe for concurrent use.
+type Loader struct {
+	paths []string
+	disk  *survey
+	files map[string]*manifestFile // by path
+	// good is what each of paths last gave, by the file as it is shown.
+	good map[string]map[string][]*Skill
+}
+
+// NewLoader reads nothing yet.
+func NewLoader(paths ...string) *Loader {
+	return &Loader{paths: paths, good: map[string]map[string][]*Skill{}}
+}
+
+// Changed reports whether Load may give something else than it last did. It opens no file.
+func (l *Loader) Changed() bool { return l.disk == nil || l.disk.outdated() }
+
+// Load is the function Load, with two differences from the second call on: it
+// parses only the files that were written since, and a file that has become faulty
+// or blank keeps the skills that it last gave.
+func (l *Loader) Load() (loaded []*Skill, problems []error) {
+	known := l.files
+	l.disk, l.files = newSurvey(), map[string]*manifestFile{}
+	first, ids := map[string]*Skill{}, map[string]bool{}
+	var packs []*pack
+	for _, path := range l.paths {
+		p := &pack{path: path, disk: l.disk, good: map[string][]*Skill{}}
+		packs = append(packs, p)
+		p.read(known)
+		for _, f := range p.files {
+			l.files[f.path] = f
+		}
+		for _, e := range p.check() {
+			s, key := e.skill, e.skill.ID+"@"+e.skill.Version
 			if other, ok := first[key]; !ok {
-				first[key], loaded = s, append(loaded, s)
+				first[key], ids[s.ID], loaded = s, true, append(loaded, s)
+				p.good[e.written.File] = append(p.good[e.written.File], s)
 			} else if other.Digest() != s.Digest() {
 				p.fault(fmt.Errorf("%s: id: %s %s conflicts with the one at %s; change the id or the version",
 					s.Source, s.ID, s.Version, other.Source))
 			}
 		}
-		problems = append(problems, p.problems...)
+	}
+	for _, p := range packs {
+		for _, s := range p.keep(l.good[p.path], ids) {
+			if key := s.ID + "@" + s.Version; first[key] == nil {
+				first[key], loaded = s, append(loaded, s)
+			}
+		}
+		l.good[p.path], problems = p.good, append(problems, p.problems...)
 	}
 	return loaded, problems
 }
 
 // pack collects the manifests under one path.
 type pack struct {
-	name     string
-	entries  []entry
-	problems []error
-}
-
-// entry is a manifest that decoded.
-type entry struct {
-	Manifest
-	dir     string
-	written document.Value
+	path, name string
+	disk       *survey
+	files      []*manifestFile
+	problems   []error
+	// unreadable says that the pack is there, but could not be read whole.
+	unreadable bool
+	good       map[string][]*Skill
 }
 
 func (p *pack) fault(errs ...error) { p.problems = append(p.problems, errs...) }
 
-func (p *pack) read(path string) {
-	info, err := os.Stat(path)
-	if err != nil {
-		p.fault(fmt.Errorf("%s: %w", path, errors.Unwrap(err)))
-		return
-	}
-	if !info.IsDir() {
-		p.name = filepath.Base(folderOf(path))
-		p.readFile(path, true)
-	} else {
-		p.name = filepath.Base(folderOf(filepath.Join(path, "skill.json")))
-		p.readFolder(path)
-	}
-	if len(p.entries) == 0 && len(p.problems) == 0 {
-		p.fault(fmt.Errorf("%s: there is no skill manifest here (skill.json, YAML or JSON Lines)", path))
-	}
-}
-
-func folderOf(file string) string {
-	if abs, err := filepath.Abs(file); err == nil {
-		file = abs
-	}
-	return filepath.Dir(file)
-}
-
-// IsManifestName reports whether a file in a pack must hold manifests, by its name.
-func IsManifestName(path string) bool {
-	name := strings.ToLower(filepath.Base(path))
-	stem := strings.TrimSuffix(name, filepath.Ext(name))
-	return document.Format(name) != "" && (stem == "skill" || stem == "skills" || strings.HasSuffix(stem, ".skill"))
-}
-
-func (p *pack) readFolder(root string) {
-	err := walkFiles(root, func(path string) {
-		if document.Format(path) != "" {
-			p.readFile(path, IsManifestName(path))
-		}
-	})
-	if err != nil {
+// read finds the pack's files, and parses those that are not known as they are.
+func (p *pack) read(known map[string]*manifestFile) {
+	if err := p.find(); err != nil {
+		p.unreadable = !errors.Is(err, os.ErrNotExist)
 		p.fault(err)
 	}
+	parallel.Each(p.files, func(_ int, f *manifestFile) {
+		f.stamp = p.disk.stamp(f.path)
+		if old := known[f.path]; old != nil && old.stamp.holds(f.stamp) && old.shown == f.shown && old.certain == f.certain {
+			*f = *old
+		} else {
+			f.read()
+		}
+	})
+	p.dropListedData()
+	if len(p.problems) == 0 && !slices.ContainsFunc(p.files, (*manifestFile).counts) {
+		p.fault(fmt.Errorf("%s: there is no skill manifest here (skill.json, YAML or JSON Lines); "+
+			"`skillbus skills import` makes them from SKILL.md, Python, OpenAPI and MCP", p.path))
+	}
 }
 
-// walkFiles visits the files under root, less hidden ones and installed packages.
-func walkFiles(root string, visit func(path string)) error {
-	var unreadable []error
-	err := fs.WalkDir(os.DirFS(root), ".", func(path string, d fs.DirEntry, err error) error {
-		if err != nil {
-			unreadable = append(unreadable, fmt.Errorf("%s: %w", root, err))
-			return nil
+func (f *manifestFile) counts() bool { return len(f.entries)+len(f.faults) > 0 }
+
+func (p *pack) find() error {
+	root, err := filepath.Abs(p.path)
+	if err != nil {
+		return fmt.Errorf("%s: %w", p.path, err)
+	}
+	seen := p.disk.stamp(root)
+	if _, err := os.Stat(p.path); err != nil {
+		return fmt.Errorf("%s: %w", p.path, errors.Unwrap(err))
+	}
+	switch {
+	case seen.isFile() && isZip(root):
+		if root, err = unpack(root); err != nil {
+			return fmt.Errorf("%s: %w", p.path, err)
 		}
-		skip := path != "." && (strings.HasPrefix(d.Name(), ".") ||
-			slices.Contains([]string{"node_modules", "venv", "__pycache__", "__MACOSX"}, d.Name()))
-		if skip && d.IsDir() {
-			return fs.SkipDir
-		}
-		if !skip && (d.Type().IsRegular() || d.Type()&fs.ModeSymlink != 0) {
-			visit(filepath.Join(root, path))
-		}
+	case !seen.mode.IsDir():
+		p.name, p.files = filepath.Base(filepath.Dir(root)), []*manifestFile{{path: root, shown: p.path, certain: true}}
 		return nil
-	})
-	return errors.Join(append(unreadable, err)...)
+	}
+	p.name = filepath.Base(root)
+	paths, err := p.disk.files(root)
+	for _, path := range paths {
+		if document.Format(path) != "" {
+			p.files = append(p.files, &manifestFile{path: path, shown: filepath.Join(p.path, strings.TrimPrefix(path, root)), certain: IsManifestName(path)})
+		}
+	}
+	return err
 }
 
-// readFile takes a file's manifests. Unless the file is certain to hold some,
-// it may be a skill's data, and is passed over if nothing in it looks like one.
-func (p *pack) readFile(path string, certain bool) {
-	if info, err := os.Stat(path); !certain && err == nil && info.Size() > document.MaxBytes {
+// dropListedData passes over a file that only looks like a manifest, if a file
+// that is one lists it among a skill's own.
+func (p *pack) dropListedData() {
+	if !slices.ContainsFunc(p.files, func(f *manifestFile) bool { return !f.certain && f.counts() }) {
 		return
 	}
-	values, faults := document.ReadList(path, "skills")
-	parsed := len(faults) == 0
-	var manifests []document.Value
-	for _, v := range values {
-		if list, ok := v.Get("skills"); ok && isList(list.Value) && !looksLikeManifest(v) {
-			if others := slices.DeleteFunc(v.Members(), isListOrOwnKey); len(others) > 0 {
-				faults = append(faults, v.Errorf(others[0].Key, "nothing may stand beside skills; move it into each skill"))
+	listed := map[string]bool{}
+	for _, f := range p.files {
+		for _, e := range f.entries {
+			paths, _ := p.disk.listedFiles(e) // check reports it
+			for _, path := range paths {
+				listed[path] = listed[path] || f.certain
 			}
-			v = list.Value
 		}
-		if !isList(v) {
-			manifests = append(manifests, v)
+	}
+	p.files = slices.DeleteFunc(p.files, func(f *manifestFile) bool { return !f.certain && listed[f.path] })
+}
+
+// check returns the entries that make a skill. It runs once all are read, since
+// which files belong to a skill depends on its neighbours.
+func (p *pack) check() []*entry {
+	var entries []*entry
+	for _, f := range p.files {
+		p.fault(f.faults...)
+		for _, e := range f.entries {
+			if e.fault = e.undecoded; e.fault != nil {
+				p.fault(e.fault)
+			} else {
+				entries = append(entries, e)
+			}
+		}
+	}
+	files, name := newPackFiles(p.disk, entries), Token(p.name)
+	parallel.Each(entries, func(_ int, e *entry) {
+		e.skill, e.fault = files.skill(e, Origin{Source: fmt.Sprintf("%s:%d", e.written.File, e.written.Line), Pack: name, Dir: e.dir})
+	})
+	for _, e := range entries {
+		if e.fault != nil {
+			p.fault(e.placed(e.fault))
+		}
+	}
+	return slices.DeleteFunc(entries, func(e *entry) bool { return e.fault != nil })
+}
+
+// placed gives an error of New its file and line.
+func (e *entry) placed(err error) error {
+	fault, _ := errors.AsType[*FieldError](err)
+	fault = cmp.Or(fault, &FieldError{"run", err})
+	if fault.Field == "input_schema" && len(e.InputSchema) == 0 {
+		fault.Field = "parameters"
+	}
+	return e.written.Errorf(fault.Field, "%w", fault.Err)
+}
+
+// keep returns the earlier skills of the files that are now at fault, less those
+// whose ids have loaded.
+func (p *pack) keep(earlier map[string][]*Skill, ids map[string]bool) (kept []*Skill) {
+	if len(earlier) == 0 {
+		return nil
+	}
+	faulty := map[string]bool{}
+	for _, f := range p.files {
+		faulty[f.shown] = f.partial || len(f.faults) > 0 || slices.ContainsFunc(f.entries, func(e *entry) bool { return e.fault != nil })
+	}
+	for _, file := range slices.Sorted(maps.Keys(earlier)) {
+		if bad, found := faulty[file]; !bad && (found || !p.unreadable) {
 			continue
 		}
-		for _, m := range v.Members() {
-			manifests = append(manifests, m.Value)
+		missing := slices.DeleteFunc(slices.Clone(earlier[file]), func(s *Skill) bool { return ids[s.ID] })
+		if len(missing) > 0 {
+			p.good[file], kept = append(p.good[file], missing...), append(kept, missing...)
+			p.fault(fmt.Errorf("%s: is blank or faulty, so what it last gave stays until it is mended or deleted", file))
 		}
 	}
-	if !certain && !slices.ContainsFunc(manifests, looksLikeManifest) && (parsed || !mayDescribe(path)) {
-		return
-	}
-	p.fault(faults...)
-	for _, v := range manifests {
-		p.decode(v)
-	}
-}
-
-func isList(v document.Value) bool {
-	kind := jsonx.Kind(v.JSON)
-	return kind == "array" || kind == "null"
-}
-
-// mayDescribe tells a manifest that does not parse from data that does not.
-func mayDescribe(path string) bool {
-	text, err := os.ReadFile(path)
-	text = bytes.ReplaceAll(text, []byte{0}, nil) // UTF-16
-	return err != nil || bytes.Contains(bytes.ToLower(text), []byte("description"))
-}
-
-// isListOrOwnKey allows x- keys beside the list, which can hold YAML anchors.
-func isListOrOwnKey(m document.Member) bool {
-	key := strings.ToLower(m.Key)
-	return key == "skills" || strings.HasPrefix(key, "x-") || strings.HasPrefix(key, "$")
-}
-
-func looksLikeManifest(v document.Value) bool {
-	has := func(key string) bool { _, ok := v.Get(key); return ok }
-	id, hasID := v.Get("id")
-	if !hasID && !has("name") {
-		return has("description") && has("run")
-	}
-	return has("description") && (strings.Contains(jsonx.Text(id.JSON), "/") || document.Format(v.File) == "yaml") ||
-		slices.ContainsFunc([]string{"run", "trigger", "input_schema", "parameters", "permission_level", "side_effects"}, has)
-}
-
-func (p *pack) decode(v document.Value) {
-	e := entry{dir: folderOf(v.File), written: v}
-	if err := document.Decode(v, &e.Manifest); err != nil {
-		p.fault(err)
-		return
-	}
-	if e.ID == "" && e.Name != "" {
-		if e.ID = e.Name; !strings.Contains(e.Name, "/") {
-			e.ID = Token(e.Name)
-		}
-	}
-	if e.ID != "" {
-		e.ID = qualify(e.ID, Token(filepath.Base(e.dir)))
-	}
-	p.entries = append(p.entries, e)
-}
-
-// skills checks the entries. It runs once all are read, since which files
-// belong to a skill depends on its neighbours.
-func (p *pack) skills() []*Skill {
-	files := newPackFiles(p.entries)
-	var loaded []*Skill
-	for _, e := range p.entries {
-		s, err := files.skill(e, Origin{Source: fmt.Sprintf("%s:%d", e.written.File, e.written.Line), Pack: Token(p.name), Dir: e.dir})
-		if err == nil {
-			loaded = append(loaded, s)
-			continue
-		}
-		fault, _ := errors.AsType[*FieldError](err)
-		fault = cmp.Or(fault, &FieldError{"run", err})
-		if fault.Field == "input_schema" && len(e.InputSchema) == 0 {
-			fault.Field = "parameters"
-		}
-		p.fault(e.written.Errorf(fault.Field, "%w", fault.Err))
-	}
-	return loaded
+	return kept
 }

@@ -10,8 +10,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/skillbus/skillbus/skills"
 )
 
 // Roles say what a process does.
@@ -23,7 +21,8 @@ type Roles struct {
 	// Worker runs the configured skills, or the bundled examples if there are none.
 	Worker bool
 	// Service is a process that stays: its broker listens, it waits for an
-	// external one, and it serves metrics if they are configured.
+	// external one, it reloads its packs when they are edited, and it serves
+	// metrics if they are configured.
 	Service bool
 	// Reading has the router answer questions, but take no requests, verbs or timers.
 	Reading bool
@@ -46,7 +45,6 @@ type App struct {
 	// served. Either may be empty.
 	URL, MetricsURL string
 
-	packs   []*skills.Skill
 	cfg     Config
 	roles   Roles
 	metrics *prometheus.Registry
@@ -67,8 +65,9 @@ func (a *App) start(ctx context.Context) error {
 	if err := a.cfg.check(); err != nil {
 		return err
 	}
+	crew := newCrew(a)
 	if a.roles.Worker {
-		if err := a.loadSkills(); err != nil {
+		if err := crew.load(); err != nil {
 			return err
 		}
 	}
@@ -91,7 +90,7 @@ func (a *App) start(ctx context.Context) error {
 	// The worker registers before the router takes a request, and at the end it
 	// drains while the router still records its reports.
 	if a.roles.Worker {
-		if err := a.startWorker(ctx); err != nil {
+		if err := crew.start(ctx); err != nil {
 			return err
 		}
 	}

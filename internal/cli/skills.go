@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/internal/app"
 	"github.com/skillbus/skillbus/internal/jsonx"
 	"github.com/skillbus/skillbus/skills"
 )
@@ -52,6 +53,12 @@ func (c *listSkillsCmd) Run(ctx context.Context, t *terminal) error {
 			rows = append(rows, []string{s.ID, s.Version, strconv.Itoa(s.Workers), effects(&s.Manifest), skills.Shorten(s.Description, 60)})
 		}
 		t.table(rows)
+		// The bus has said why as it started.
+		if l.own {
+			if _, skipped := app.LoadPacks(l.cfg.Skills); len(skipped) > 0 {
+				return exitFailed
+			}
+		}
 		return nil
 	})
 }

@@ -10,6 +10,8 @@ import (
 type piece struct {
 	text []byte
 	line int
+	// opens says that it is the first of a document.
+	opens bool
 }
 
 // documents cuts a file at its --- and ... lines, which YAML allows nowhere else.
@@ -20,7 +22,7 @@ func documents(text []byte) []piece {
 		number++
 		switch last := &docs[len(docs)-1]; {
 		case startsWithWord(line, "---"):
-			docs = append(docs, piece{append([]byte("   "), line[3:]...), number})
+			docs = append(docs, piece{text: append([]byte("   "), line[3:]...), line: number})
 		case startsWithWord(line, "..."), bytes.HasPrefix(line, []byte("%YAML")):
 			docs = append(docs, piece{line: number + 1})
 		default:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -13,6 +14,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/internal/parallel"
 )
 
 const (
@@ -37,22 +39,30 @@ type yamlReader struct {
 
 func readYAML(path string, text []byte, listKey string) ([]Value, []error) {
 	r := &yamlReader{path: path, spare: maxAliasBytes}
+	var pieces []piece
 	for _, doc := range documents(text) {
 		var items []piece
 		if listKey != "" {
 			doc, items = splitList(doc, listKey)
 		}
-		r.anchors = map[string]ast.Node{}
-		r.read(doc)
-		for _, item := range items {
-			r.read(item)
+		doc.opens = true
+		pieces = append(append(pieces, doc), items...)
+	}
+	// A syntax tree is many times its text's size, so only some are held at once.
+	for some := range slices.Chunk(pieces, 256) {
+		bodies, faults := make([]ast.Node, len(some)), make([]*Error, len(some))
+		parallel.Each(some, func(i int, p piece) { bodies[i], faults[i] = parse(p) })
+		for i, p := range some {
+			r.read(p, bodies[i], faults[i])
 		}
 	}
 	return r.values, r.faults
 }
 
-func (r *yamlReader) read(p piece) {
-	body, fault := parse(p)
+func (r *yamlReader) read(p piece, body ast.Node, fault *Error) {
+	if p.opens {
+		r.anchors = map[string]ast.Node{}
+	}
 	if fault != nil {
 		fault.File, r.faults = r.path, append(r.faults, fault)
 	}

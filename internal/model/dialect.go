@@ -12,7 +12,7 @@ import (
 	"github.com/skillbus/skillbus/router/decide"
 )
 
-// replyTokens bounds a reply, and thinkingTokens one whose thoughts count too.
+// replyTokens bounds a reply, and thinkingTokens a long one, or one whose thoughts count too.
 const replyTokens, thinkingTokens = 2048, 16384
 
 // format is how firmly a request asks for JSON. The prompt describes the reply
@@ -37,6 +37,8 @@ type dialect struct {
 
 	// These answer a refusal of one prompt's schema or length, and hold for it alone.
 	noSchema, noLimit bool
+	// These are what one prompt wants: text and not JSON, and room for a whole document.
+	prose, long bool
 }
 
 // firstDialect spares two refusals for the names that go-openai knows as reasoning models.
@@ -47,11 +49,14 @@ func firstDialect(name string) dialect {
 
 // lasting is the part that holds for other prompts too.
 func (d dialect) lasting() dialect {
-	d.noSchema, d.noLimit = false, false
+	d.noSchema, d.noLimit, d.prose, d.long = false, false, false, false
 	return d
 }
 
 func (d dialect) sentFormat() format {
+	if d.prose {
+		return plainText
+	}
 	if d.noSchema {
 		return max(d.format, jsonObject)
 	}
@@ -117,7 +122,7 @@ func (d dialect) request(name string, prompt decide.Prompt) openai.ChatCompletio
 // extra holds the fields that go-openai lacks, deprecates, or leaves out when zero.
 func (d dialect) extra() map[string]json.RawMessage {
 	fields, limit := map[string]json.RawMessage{}, replyTokens
-	if d.thinks {
+	if d.thinks || d.long {
 		limit = thinkingTokens
 	}
 	switch {

@@ -65,8 +65,20 @@ func (c *Client) Name() string { return c.opts.Name }
 // a parameter that it does not take, or the model had no room left after its
 // thoughts. Each such change is made once, so the calls are few.
 func (c *Client) Complete(ctx context.Context, prompt decide.Prompt) (decide.Reply, error) {
+	return c.complete(ctx, *c.known.Load(), prompt)
+}
+
+// Write is Complete for a skill's work, which may be as long as a document. A
+// prompt with no Schema asks for plain text.
+func (c *Client) Write(ctx context.Context, prompt decide.Prompt) (decide.Reply, error) {
+	d := *c.known.Load()
+	d.long, d.prose = true, len(prompt.Schema) == 0
+	return c.complete(ctx, d, prompt)
+}
+
+func (c *Client) complete(ctx context.Context, d dialect, prompt decide.Prompt) (decide.Reply, error) {
 	var tokens bus.Tokens
-	for d := *c.known.Load(); ; {
+	for {
 		resp, err := c.call(ctx, d, prompt)
 		if ctx.Err() != nil {
 			return decide.Reply{Tokens: tokens}, ctx.Err()
@@ -79,7 +91,7 @@ func (c *Client) Complete(ctx context.Context, prompt decide.Prompt) (decide.Rep
 		}
 		tokens = tokens.Plus(bus.Tokens{Prompt: resp.Usage.PromptTokens, Completion: resp.Usage.CompletionTokens})
 		reply, err := c.read(resp, prompt)
-		if err == nil && stillThinking(reply) && !d.thinks {
+		if err == nil && stillThinking(reply) && !d.thinks && !d.long {
 			d.thinks = true
 			continue
 		}

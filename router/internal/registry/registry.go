@@ -25,7 +25,7 @@ import (
 // format is the version of the stored values.
 const format = 1
 
-// stored is a value of the bucket: a version of a skill, a policy or a router's key.
+// stored is a value of the bucket: a version of a skill, a retirement, a policy or a router's key.
 type stored struct {
 	Format int `json:"v"`
 
@@ -34,6 +34,8 @@ type stored struct {
 	Source    string           `json:"source,omitempty"`
 	Queue     string           `json:"queue,omitempty"`
 	Transient bool             `json:"transient,omitempty"`
+
+	Retirement *retirement `json:"retirement,omitempty"`
 
 	Policy *policy.Policy `json:"policy,omitempty"`
 	Key    string         `json:"key,omitempty"`
@@ -58,8 +60,10 @@ type Registry struct {
 	mu       sync.RWMutex
 	byKey    map[string]*entry
 	byDigest map[string]*entry
-	byID     map[string]map[string]*entry // by digest within an id
-	keys     map[string]bool
+	// byID holds what is not retired, by digest within an id.
+	byID    map[string]map[string]*entry
+	retired map[release]retiredAt
+	keys    map[string]bool
 	// seen is the revision up to which the bucket has been read.
 	seen       uint64
 	generation uint64
@@ -82,6 +86,7 @@ func Open(ctx context.Context, js jetstream.JetStream, bucket string, replicas i
 	r := &Registry{
 		js: js, kv: kv, watcher: watcher, changed: make(chan struct{}, 1), presence: newPresence(),
 		byKey: map[string]*entry{}, byDigest: map[string]*entry{}, byID: map[string]map[string]*entry{}, keys: map[string]bool{},
+		retired: map[release]retiredAt{},
 	}
 	go r.watch()
 	if err := r.Sync(ctx); err != nil {
@@ -138,13 +143,25 @@ func (r *Registry) put(key string, data []byte, revision uint64) {
 	if value.Key != "" {
 		r.keys[value.Key] = true
 	}
+	if value.Retirement != nil {
+		r.putRetirement(*value.Retirement, revision)
+	}
 	if known := r.byKey[key]; e == nil || known != nil && known.revision >= revision {
 		return
 	}
+	r.byKey[key], r.byDigest[e.Digest()] = e, e
+	r.list(e)
+}
+
+// list puts an entry among those to choose from, or takes it out if it is
+// retired. It is called with the lock held.
+func (r *Registry) list(e *entry) {
 	if r.byID[e.ID] == nil {
 		r.byID[e.ID] = map[string]*entry{}
 	}
-	r.byKey[key], r.byDigest[e.Digest()], r.byID[e.ID][e.Digest()] = e, e, e
+	if r.byID[e.ID][e.Digest()] = e; r.isRetired(e) {
+		delete(r.byID[e.ID], e.Digest())
+	}
 	r.bump()
 }
 
@@ -246,11 +263,20 @@ func (r *Registry) write(ctx context.Context, key string, value stored, over uin
 
 // keyOf gives a released version one key, so that two contents meet there.
 func keyOf(s *skills.Skill) string {
-	version := strings.ReplaceAll(s.Version, "+", "=")
 	if s.Version == skills.Draft {
-		version = "draft-" + s.Digest()
+		return release{s.ID, "draft-" + s.Digest()}.key("skill")
 	}
-	return "skill." + strings.Replace(s.ID, "/", ".", 1) + "." + version
+	return release{s.ID, s.Version}.key("skill")
+}
+
+// release names a version, or all drafts of a skill.
+type release struct {
+	ID      string `json:"id"`
+	Version string `json:"version"`
+}
+
+func (v release) key(kind string) string {
+	return kind + "." + strings.Replace(v.ID, "/", ".", 1) + "." + strings.ReplaceAll(v.Version, "+", "=")
 }
 
 // Register stores a worker's offer, and returns its digest. A refusal is a *bus.Error.

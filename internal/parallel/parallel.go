@@ -1,0 +1,26 @@
+// Package parallel spreads work that only computes over the cores.
+package parallel
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// Each calls do for each item and its index, in no order, and waits for all.
+func Each[T any](items []T, do func(int, T)) {
+	if len(items) == 1 {
+		do(0, items[0])
+		return
+	}
+	var taken atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), len(items)) {
+		workers.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < len(items); i = int(taken.Add(1)) - 1 {
+				do(i, items[i])
+			}
+		})
+	}
+	workers.Wait()
+}

@@ -2,10 +2,8 @@ package router
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/wire"
 )
 
@@ -16,16 +14,16 @@ func (r *Router) register(ctx context.Context, namespace string, reg wire.Regist
 	}
 	defer func() { r.registered.Store(time.Now().UnixNano()) }()
 	beat := wire.Heartbeat{Worker: reg.Worker, Queues: map[string][]string{}}
-	for _, offer := range reg.Skills {
-		digest, err := r.registry.Register(ctx, namespace, offer, reg.Transient)
-		if refusal, ok := errors.AsType[*bus.Error](err); ok {
-			reply.Skills = append(reply.Skills, wire.Verdict{Error: new(wire.Fault(*refusal))})
+	verdicts, err := r.registry.Register(ctx, namespace, reg)
+	if err != nil {
+		return reply, err
+	}
+	reply.Skills = verdicts
+	for i, offer := range reg.Skills {
+		if verdicts[i].Error != nil {
 			continue
 		}
-		if err != nil {
-			return reply, err
-		}
-		if reply.Skills = append(reply.Skills, wire.Verdict{Digest: digest}); offer.Listed {
+		if digest := verdicts[i].Digest; offer.Listed {
 			beat.Listed = append(beat.Listed, digest)
 		} else {
 			beat.Queues[offer.Queue] = append(beat.Queues[offer.Queue], digest)

@@ -15,7 +15,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/jsonx"
 	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/router/policy"
@@ -277,59 +276,4 @@ type release struct {
 
 func (v release) key(kind string) string {
 	return kind + "." + strings.Replace(v.ID, "/", ".", 1) + "." + strings.ReplaceAll(v.Version, "+", "=")
-}
-
-// Register stores a worker's offer, and returns its digest. A refusal is a *bus.Error.
-func (r *Registry) Register(ctx context.Context, namespace string, offer wire.Offer, transient bool) (string, error) {
-	offer.Source = skills.Shorten(offer.Source, 500)
-	skill, err := r.check(namespace, offer)
-	if err != nil {
-		return "", bus.ErrBadRequest.With("%s: %v", offer.Source, err)
-	}
-	key := keyOf(skill)
-	value := stored{Manifest: new(skill.Published()), Content: offer.Content, Source: offer.Source, Queue: offer.Queue, Transient: transient}
-	for range 5 {
-		r.mu.RLock()
-		known := r.byKey[key]
-		r.mu.RUnlock()
-		var revision uint64
-		if known != nil {
-			if known.Digest() != skill.Digest() {
-				return "", bus.ErrConflict.With("%s %s from %s conflicts with the one from %s, which has other content; "+
-					"give it a new version, or none while you edit it", skill.ID, skill.Version, offer.Source, known.Source)
-			}
-			if (transient || !known.transient) && (offer.Listed || known.queue == offer.Queue) {
-				return skill.Digest(), nil
-			}
-			revision, value.Transient = known.revision, transient && known.transient
-		}
-		if err := r.write(ctx, key, value, revision); !errors.Is(err, jetstream.ErrKeyExists) {
-			return skill.Digest(), err
-		}
-		if err := r.Sync(ctx); err != nil {
-			return "", err
-		}
-	}
-	return "", fmt.Errorf("the registry's key %s keeps changing, or holds what this router cannot read", key)
-}
-
-// check trusts nothing of an offer, but spares the work for one seen before.
-func (r *Registry) check(namespace string, offer wire.Offer) (skill *skills.Skill, err error) {
-	origin := skills.Origin{Source: offer.Source, Content: offer.Content}
-	digest := skills.Restore(offer.Manifest, origin).Digest()
-	r.mu.RLock()
-	known := r.byDigest[digest]
-	r.mu.RUnlock()
-	if known != nil {
-		skill = known.Skill
-	} else if skill, err = skills.New(offer.Manifest, origin); err != nil {
-		return nil, err
-	}
-	if skills.Namespace(skill.ID) != namespace {
-		return nil, fmt.Errorf("%s cannot be registered on the subject of the namespace %s", skill.ID, namespace)
-	}
-	if err := skills.CheckToken(offer.Queue); err != nil {
-		return nil, fmt.Errorf("queue: %w", err)
-	}
-	return skill, nil
 }

@@ -40,11 +40,10 @@ func TestANewSkillLintsPacksAndRuns(t *testing.T) {
 	m.skillbus(0, "ask", requests[2]).says("It is late.")
 }
 
-// edited is a served pack, whose edits wait until they have taken effect.
+// edited is a pack that is being served.
 type edited struct {
 	*machine
-	server  *process
-	reloads int
+	server *process
 }
 
 func shellManifest(name, fields string) string {
@@ -59,15 +58,9 @@ func serveEdited(t *testing.T, fields, script string) *edited {
 	return e
 }
 
-func (e *edited) reloaded() {
-	e.Helper()
-	e.reloads++
-	e.server.await(fmt.Sprintf(`(?s)(msg=reloaded.*){%d}`, e.reloads))
-}
-
 func (e *edited) says(skill, want string) {
 	e.Helper()
-	if run := e.skillbus(0, "call", skill, "--json").run(); run.Summary != want && run.Steps[0].Summary != want {
+	if run := e.skillbus(0, "call", skill, "--json").run(); run.Steps[0].Summary != want {
 		e.Fatalf("%s said %q, not %q", skill, run.Steps[0].Summary, want)
 	}
 }
@@ -79,7 +72,7 @@ func TestServeFollowsEdits(t *testing.T) {
 
 	e.write("p/a.sh", "echo two")
 	e.says("p/a", "two") // whether or not the poll has come first
-	e.reloaded()
+	e.server.await("msg=reloaded")
 
 	e.write("p/a.yaml", "{id: p/a, descrip")
 	e.server.await("what it last gave stays")
@@ -87,7 +80,7 @@ func TestServeFollowsEdits(t *testing.T) {
 
 	e.write("p/more/b.sh", "echo new")
 	e.write("p/more/b.yaml", shellManifest("b", reads))
-	e.reloaded()
+	e.server.await("msg=reloaded skills=2")
 	e.says("p/b", "new")
 
 	must(0, os.RemoveAll(e.path("p")))
@@ -109,7 +102,7 @@ func TestAReleasedVersionCannotBeEditedButCanBeRetired(t *testing.T) {
 		t.Fatal(info)
 	}
 	e.write("p/a.yaml", shellManifest("a", "permission_level: read_only, version: 1.1.0"))
-	e.reloaded()
+	e.server.await("msg=reloaded")
 	e.skillbus(0, "skills", "retire", "p/a").says("Retired p/a 1.1.0, 1.0.0")
 	e.skillbus(1, "call", "p/a").says("unknown_skill")
 	e.skillbus(0, "skills", "retire", "p/a@1.1.0", "--undo").says("New plans get 1.1.0")
@@ -124,7 +117,7 @@ func TestAReloadLetsStepsFinishAndAsksAgain(t *testing.T) {
 
 	e.write("next.sh", "echo new")
 	must(0, os.Rename(e.path("next.sh"), e.path("p/a.sh")))
-	e.reloaded()
+	e.server.await("msg=reloaded")
 	again := expect(t, bus.NeedsApproval, e.skillbus(3, "runs", "approve", waiting.ID, "--json").run())
 	if again.Waiting[0].ID == waiting.Waiting[0].ID {
 		t.Fatal("the approval is still the first")

@@ -20,7 +20,7 @@ func TestABadManifestLeavesItsNeighbours(t *testing.T) {
 	m.skillbus(1, "call", "lab/lost", "--skills", "lab").says("lab/lost 0.0.0 has no worker", "has not ended")
 	m.skillbus(1, "run", "--skills", "lab/bad", "anything").says("skill.yaml:3")
 	m.skillbus(1, "run", "--skills", "nowhere", "anything").says("nowhere: no such file")
-	if listed := decode[bus.CatalogPage](m.skillbus(0, "skills", "list", "--skills", "lab", "--json")); len(listed.Skills) != 2 {
+	if listed := decode[bus.CatalogPage](m.skillbus(1, "skills", "list", "--skills", "lab", "--json")); len(listed.Skills) != 2 {
 		t.Errorf("listed %+v", listed)
 	}
 }

@@ -145,18 +145,31 @@ func (v *venvs) install(ctx context.Context, needs *requirements) (string, error
 		return python, nil
 	}
 	v.log.Info("installing Python packages", "packages", needs.String(), "into", dir)
-	if _, err = tool(ctx, root, needs.Python, "-m", "venv", "--clear", dir); err != nil {
-		err = fmt.Errorf("make a virtual environment: %w", err)
-	} else if _, err = tool(ctx, dir, python, slices.Concat(pipInstall, needs.Packages)...); err != nil {
-		err = fmt.Errorf("pip could not install %s: %w", skills.Shorten(needs.String(), 200), err)
-	}
-	if err != nil {
+	if err := build(ctx, root, dir, python, needs); err != nil {
 		return "", errors.Join(err, os.RemoveAll(dir))
 	}
 	return python, os.WriteFile(complete, []byte(strings.Join(needs.Packages, "\n")+"\n"), 0o600)
 }
 
-var pipInstall = []string{"-m", "pip", "install", "--quiet", "--no-input", "--no-user", "--disable-pip-version-check", "--"}
+// hasRecentPip succeeds if pip has the option --python.
+const hasRecentPip = "import pip, sys; sys.exit(int(pip.__version__.split('.')[0]) < 23)"
+
+// build uses the base Python's pip where it can, since to give the environment
+// its own takes seconds, and needs a module that Debian leaves out.
+func build(ctx context.Context, root, dir, python string, needs *requirements) error {
+	venv, pip := []string{"-m", "venv", "--clear", dir}, []string{python, "-m", "pip"}
+	if _, err := tool(ctx, root, needs.Python, "-c", hasRecentPip); err == nil {
+		venv, pip = append(venv, "--without-pip"), []string{needs.Python, "-m", "pip", "--python", python}
+	}
+	if _, err := tool(ctx, root, needs.Python, venv...); err != nil {
+		return fmt.Errorf("make a virtual environment: %w", err)
+	}
+	pip = append(pip, "install", "--quiet", "--no-input", "--no-user", "--disable-pip-version-check", "--")
+	if _, err := tool(ctx, root, pip[0], append(pip[1:], needs.Packages...)...); err != nil {
+		return fmt.Errorf("pip could not install %s: %w", skills.Shorten(needs.String(), 200), err)
+	}
+	return nil
+}
 
 // pipSettings are the variables, beside PIP_*, by which pip finds its settings, its cache and the network.
 var pipSettings = []string{
@@ -171,6 +184,7 @@ func tool(ctx context.Context, dir, python string, args ...string) (string, erro
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
 		switch upper := strings.ToUpper(name); {
+		case upper == "PIP_REQUIRE_VIRTUALENV", upper == "PIP_TARGET", upper == "PIP_PREFIX": // they would misplace the packages
 		case !strings.HasPrefix(upper, "PIP_") && !slices.Contains(pipSettings, upper):
 		case strings.Contains(value, "@"): // an address with a password, to be hidden
 			spec.Declared = append(spec.Declared, name)

@@ -50,6 +50,10 @@ var (
 const declareFix = "Name what it changes in side_effects, and set permission_level to normal or sensitive_action."
 
 func (c *checker) effects(s *skills.Skill) {
+	if s.Workflow() != nil { // its steps declare their own
+		c.workflowEffect(s)
+		return
+	}
 	if s.PermissionLevel == "" && s.SideEffects == nil {
 		c.warn(s, EffectsUndeclared, "permission_level", "nothing is said of side effects, so every step waits for an approval",
 			"If it only reads, write `permission_level: read_only`. If not, name what it changes in side_effects.")
@@ -62,8 +66,6 @@ func (c *checker) effects(s *skills.Skill) {
 	case run == nil:
 	case run.HTTP != nil:
 		c.httpEffect(s)
-	case len(run.Workflow) > 0:
-		c.workflowEffect(s)
 	default:
 		c.codeEffect(s)
 	}
@@ -114,9 +116,9 @@ func (c *checker) httpEffect(s *skills.Skill) {
 
 func (c *checker) workflowEffect(s *skills.Skill) {
 	for i, step := range s.Run.Workflow {
-		if called := c.latest[qualified(step.Skill, s)]; s.IsRead() && called != nil && !called.IsRead() {
+		if called := c.latest[step.Skill]; s.IsRead() && called != nil && !called.IsRead() {
 			c.fail(s, EffectsWorkflow, stepField(i), fmt.Sprintf("the workflow is read-only, but its step %s is not", called.ID),
-				"Set the workflow's permission_level to normal, or mark that skill read_only if it is.")
+				"Remove the workflow's permission_level, or mark that skill read_only if it is.")
 		}
 	}
 }

@@ -14,14 +14,6 @@ import (
 
 func stepField(i int) string { return fmt.Sprint("run.workflow.", i+1) }
 
-// qualified is the id that a name in s's manifest stands for.
-func qualified(name string, s *skills.Skill) string {
-	if name = strings.ToLower(strings.TrimSpace(name)); strings.Contains(name, "/") {
-		return name
-	}
-	return skills.Namespace(s.ID) + "/" + name
-}
-
 const elsewhere = "If it is in another pack, name that pack with --with."
 
 // links checks that what a skill names is there.
@@ -50,10 +42,8 @@ func (c *checker) links(s *skills.Skill) {
 			c.fail(s, ScriptMissing, "run."+s.Run.Kinds()[0], "there is no file "+script, "Add the file, or correct its path, which starts at the manifest's folder.")
 		}
 	}
-	if s.Run != nil {
-		for i, step := range s.Run.Workflow {
-			c.workflowStep(s, stepField(i), step)
-		}
+	for i, step := range s.Workflow() {
+		c.workflowStep(s, stepField(i), step)
 	}
 }
 
@@ -69,7 +59,7 @@ func (c *checker) unknownFix(id string) string {
 }
 
 func (c *checker) workflowStep(s *skills.Skill, field string, step skills.PlanStep) {
-	id := qualified(step.Skill, s)
+	id := step.Skill
 	called := c.latest[id]
 	if called == nil {
 		c.fail(s, WorkflowSkill, field, "a step calls "+id+", and there is no such skill", c.unknownFix(id))
@@ -89,10 +79,8 @@ func (c *checker) workflowStep(s *skills.Skill, field string, step skills.PlanSt
 // needs lists the skills that run whenever s does.
 func needs(s *skills.Skill) []string {
 	ids := slices.Clone(s.Dependencies)
-	if s.Run != nil {
-		for _, step := range s.Run.Workflow {
-			ids = append(ids, qualified(step.Skill, s))
-		}
+	for _, step := range s.Workflow() {
+		ids = append(ids, step.Skill)
 	}
 	return ids
 }

@@ -118,7 +118,7 @@ func TestSMTP(t *testing.T) {
 
 func TestABadSMTPURLIsNotQuoted(t *testing.T) {
 	for _, address := range []string{"http://u:s3cret@localhost", "smtp://u:s3cret%zz@localhost", "smtp://u:1/s3cret@localhost", "smtp://u:s3cret@localhost:0"} {
-		if _, err := handlers(Options{SMTPURL: address}); err == nil || strings.Contains(err.Error(), "s3cret") {
+		if _, err := Handlers(Options{SMTPURL: address}); err == nil || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s: %v", address, err)
 		}
 	}

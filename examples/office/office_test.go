@@ -33,7 +33,7 @@ func newBench(t *testing.T, opts Options) bench {
 	if opts.Outbox == "" {
 		opts.Outbox = t.TempDir()
 	}
-	return bench{t, must(handlers(opts)), must(Skills())}
+	return bench{t, must(Handlers(opts)), must(Skills())}
 }
 
 func (b bench) skill(id string) *skills.Skill {

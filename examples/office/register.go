@@ -27,7 +27,7 @@ func Register(w *worker.Worker, opts Options) error {
 	if err != nil {
 		return err
 	}
-	byID, err := handlers(opts)
+	byID, err := Handlers(opts)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,8 @@ func Register(w *worker.Worker, opts Options) error {
 	return nil
 }
 
-func handlers(opts Options) (_ map[string]worker.Handler, err error) {
+// Handlers run the examples, by id.
+func Handlers(opts Options) (_ map[string]worker.Handler, err error) {
 	post := mailer{from: cmp.Or(opts.From, "skillbus@example.com"), outbox: cmp.Or(opts.Outbox, "outbox")}
 	if _, err := mail.ParseAddress(post.from); err != nil {
 		return nil, fmt.Errorf("the sender %q: %w", post.from, err)

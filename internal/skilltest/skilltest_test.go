@@ -95,6 +95,13 @@ cases:
 	}
 }
 
+func TestModelIsMocked(t *testing.T) {
+	p := newPack(t, `{name: a, description: A., output_schema: {word: string!}, run: {prompt: SKILL.md}}`, nil)
+	p.expect(true, `cases: [{name: c, args: {q: why}, mocks: [{model: no idea}, {model: {word: because}}], expect: {output: {word: because}}}]`,
+		`"Answer in one word."`, "Your last reply could not be used")
+	p.expect(false, `cases: [{name: c}]`, "no mock answers the call of model")
+}
+
 func TestMCPToolIsMocked(t *testing.T) {
 	p := newPack(t, `{name: a, description: A., permission_level: read_only, run: {mcp: {command: [no-such-server], tool: now}}}`, nil)
 	p.expect(true, `cases: [{name: c, mocks: [{tool: now, output: noon}], expect: {output: noon}}]`)

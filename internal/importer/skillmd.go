@@ -20,10 +20,11 @@ import (
 const skillMDName = "SKILL.md"
 
 // promptInput takes the request's own words: the local decider gives those to a
-// required input named question.
+// required input named question. text is required too, though it has a default,
+// since a lone required input would get only what the request has in quotes.
 const promptInput = `{"type":"object","properties":{` +
 	`"question":{"type":"string","description":"What the person wants done, in their own words, with all that they gave for it."},` +
-	`"text":{"type":"string","description":"Material to work on that an earlier step gave."}},"required":["question"]}`
+	`"text":{"type":"string","description":"Material to work on that an earlier step gave, if any.","default":""}},"required":["question","text"]}`
 
 // FromSkillMD reads a SKILL.md file, or all that a folder holds at any depth.
 // Each becomes a prompt skill.
@@ -116,7 +117,7 @@ func skillMDItem(file string) Item {
 		addCompanions(&item, filepath.Dir(file))
 	}
 	if wants := expectedTools(front, body, item.Files); len(wants) > 0 {
-		item.Repairs = append(item.Repairs, "note: its instructions expect "+strings.Join(wants, " and ")+", which a prompt skill does not get")
+		item.Repairs = append(item.Repairs, notePrefix+"its instructions expect "+strings.Join(wants, " and ")+", which a prompt skill does not get")
 	}
 	return item
 }

@@ -80,6 +80,8 @@ func (c *Client) submit(ctx context.Context, req Request, header nats.Header) (s
 		return "", errRequestSize
 	case errors.Is(err, jetstream.ErrNoStreamResponse):
 		return "", ErrUnavailable.With("nothing stores %s; start a router once, which creates the streams", subject)
+	case wire.Refused(err) != "":
+		return "", ErrUnavailable.With("%s", wire.Refused(err))
 	case err != nil:
 		return "", fmt.Errorf("store the request: %w", err)
 	}

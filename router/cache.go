@@ -124,7 +124,7 @@ func (t *turn) forget() error {
 	}
 	_, err := t.js.Publish(t.ctx, t.cacheSubject("changed"), nil, jetstream.WithRetryAttempts(0))
 	if errors.Is(err, jetstream.ErrNoStreamResponse) {
-		_, err = t.ensureStreams(t.ctx) // the broker has lost the results too
+		err = t.restoreVolatile(t.ctx) // the broker has lost the results too
 	}
 	return err
 }

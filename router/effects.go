@@ -28,8 +28,8 @@ func (t *turn) perform() error {
 		var err error
 		switch {
 		case effect.Think != nil:
-			err = t.enqueue(t.internal("think"), fmt.Sprint(effect.Think.Step, "@", effect.Think.Position),
-				jsonx.Must(thinkJob{t.key, *effect.Think}), func() error { _, err := t.ensureStreams(t.ctx); return err })
+			err = t.enqueue(t.internal("think", t.key.Caller), fmt.Sprint(effect.Think.Step, "@", effect.Think.Position),
+				jsonx.Must(thinkJob{t.key, *effect.Think}), func() error { return t.restoreVolatile(t.ctx) })
 		case effect.Dispatch != nil:
 			err = t.dispatch(effect.Dispatch)
 		case effect.Abort != nil:

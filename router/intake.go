@@ -20,51 +20,82 @@ import (
 // ask stores a request with the subject of its reply, which whoever takes the
 // request sends.
 func (r *Router) ask(ctx context.Context, msg *nats.Msg) error {
+	if r.gate.shut.Load() {
+		return bus.ErrUnavailable.With("%v", errNoRoom)
+	}
 	stored := &nats.Msg{
 		Subject: r.prefix.Subject("requests", wire.Sender(msg.Subject)),
 		Data:    msg.Data[:min(len(msg.Data), wire.MaxRequestBytes+1)], // enough to refuse it
 		Header:  nats.Header{wire.ReplyHeader: {msg.Reply}},
 	}
 	_, err := r.js.PublishMsg(ctx, stored)
+	if cause := wire.Refused(err); cause != "" {
+		return bus.ErrUnavailable.With("%s", cause)
+	}
 	return err
 }
 
-// takeRequest begins a run, or finds that it has begun.
+// arrival is a stored request.
+type arrival struct {
+	subject  string
+	header   nats.Header
+	data     []byte
+	sequence uint64
+	time     time.Time
+}
+
 func (r *Router) takeRequest(msg jetstream.Msg) {
+	meta, err := msg.Metadata()
+	held := false
+	if err == nil {
+		held, err = r.admit(arrival{msg.Subject(), msg.Headers(), msg.Data(), meta.Sequence.Stream, meta.Timestamp}, msg)
+	}
+	if errors.Is(err, errNoRoom) {
+		r.requeue(msg, youth)
+	} else if !held {
+		r.finish(msg, err)
+	}
+}
+
+// admit begins a run, or finds that it has begun. If it holds the message, which
+// may be nil, that is acked once the run rests.
+func (r *Router) admit(a arrival, msg jetstream.Msg) (held bool, err error) {
 	ctx, cancel := bounded()
 	defer cancel()
-	meta, err := msg.Metadata()
+	generated := wire.Key{Caller: wire.Sender(a.subject), Run: wire.GeneratedID(a.sequence)}
+	requested, err := r.readRequest(ctx, generated.Caller, a)
 	if err != nil {
-		r.finish(msg, err)
-		return
-	}
-	generated := wire.Key{Caller: wire.Sender(msg.Subject()), Run: wire.GeneratedID(meta.Sequence.Stream)}
-	requested, err := r.readRequest(ctx, generated.Caller, msg.Data(), meta)
-	if err != nil {
-		r.finish(msg, err)
-		return
+		return false, err
 	}
 	key := generated
 	if id := requested.Request.ID; id != "" {
 		key.Run = id
 	}
-	if err := r.markTurn(ctx, key, requested); err != nil {
-		r.finish(msg, err)
-		return
+	if r.gate.halted.Load() {
+		if _, err := r.with(ctx, key, (*turn).read); err != nil {
+			return false, errNoRoom
+		}
 	}
-	t, err := r.begin(ctx, key, requested, msg)
+	if err := r.markTurn(ctx, key, requested); err != nil {
+		return false, err
+	}
+	reply := a.header.Get(wire.ReplyHeader)
+	if !r.prefix.MayReplyTo(reply, a.subject) {
+		reply = ""
+	}
+	t, err := r.begin(ctx, key, requested, msg, reply)
 	if conflict, _ := errors.AsType[*bus.Error](err); errors.Is(err, bus.ErrConflict) && key != generated {
 		// The id's own run stays as it is; this request fails as a run of its own.
 		requested.Rejected, requested.Pins, requested.Confirmed = conflict, nil, nil
-		t, err = r.begin(ctx, generated, requested, msg)
+		t, err = r.begin(ctx, generated, requested, msg, reply)
 	}
-	if err != nil || t.armed || t.state.Requested.Sequence != requested.Sequence {
-		r.holds.drop(t.key, meta.Sequence.Stream)
-		r.finish(msg, err)
+	if held = err == nil && !t.armed && t.state.Requested.Sequence == requested.Sequence; !held {
+		r.holds.drop(t.key, a.sequence)
 	}
 	if err == nil && t.state.Joined != "" {
 		r.echo(ctx, t.state)
 	}
+	return held, err
 }
 
 // echo tells a request that has come again of the run that it joined, if that rests.
@@ -76,15 +107,11 @@ func (r *Router) echo(ctx context.Context, s *machine.State) {
 }
 
 // begin feeds a request to its run, and holds the message until the run rests.
-func (r *Router) begin(ctx context.Context, key wire.Key, requested *machine.Requested, msg jetstream.Msg) (*turn, error) {
+func (r *Router) begin(ctx context.Context, key wire.Key, requested *machine.Requested, msg jetstream.Msg, reply string) (*turn, error) {
 	return r.with(ctx, key, func(t *turn) error {
 		before := t.state.Position
 		if err := t.feed(machine.Input{Requested: requested}); err != nil {
 			return err
-		}
-		reply := msg.Headers().Get(wire.ReplyHeader)
-		if !r.prefix.MayReplyTo(reply) {
-			reply = ""
 		}
 		r.holds.add(key, requested.Sequence, msg, reply)
 		if before == 0 && t.state.Requested == requested {
@@ -105,14 +132,14 @@ func (r *Router) begin(ctx context.Context, key wire.Key, requested *machine.Req
 
 // readRequest turns a message into the machine's input. A request that cannot
 // run becomes one too, so that its sender gets a run that says why.
-func (r *Router) readRequest(ctx context.Context, caller string, data []byte, meta *jetstream.MsgMetadata) (*machine.Requested, error) {
-	req, rejected := bus.ParseRequest(data)
+func (r *Router) readRequest(ctx context.Context, caller string, a arrival) (*machine.Requested, error) {
+	req, rejected := bus.ParseRequest(a.data)
 	requested := &machine.Requested{
-		Request: req, Rejected: rejected, Sequence: meta.Sequence.Stream, Policy: r.policy, Limits: r.Policy.Limits,
-		Time: meta.Timestamp.In(r.location(req.Timezone)), Digest: jsonx.Digest(req),
+		Request: req, Rejected: rejected, Sequence: a.sequence, Policy: r.policy, Limits: r.Policy.Limits,
+		Time: a.time.In(r.location(req.Timezone)), Digest: jsonx.Digest(req),
 	}
 	if rejected != nil {
-		requested.Digest = jsonx.Digest(data)
+		requested.Digest = jsonx.Digest(a.data)
 		return requested, nil
 	}
 	if requested.Rejected = r.checkCaller(caller); requested.Rejected != nil {

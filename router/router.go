@@ -52,6 +52,8 @@ type Options struct {
 	// Alone says that all workers are in this process, so that the router need
 	// not wait to hear from others after it starts.
 	Alone bool
+	// Storage defaults to the limit of the NATS account, if it has one.
+	Storage Storage
 	// Log defaults to slog.Default.
 	Log *slog.Logger
 	// Metrics, if set, gets the router's collectors.
@@ -64,7 +66,9 @@ type Router struct {
 	nc       *nats.Conn
 	js       jetstream.JetStream
 	prefix   wire.Prefix
+	token    string // of the internal subjects
 	streams  streams
+	gate     gate
 	registry *registry.Registry
 	policy   string // the digest
 	runs     *otter.Cache[wire.Key, *run]
@@ -98,6 +102,9 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 	if r.js, err = jetstream.New(nc); err != nil {
 		return nil, err
 	}
+	if r.Storage == nil {
+		r.Storage = r.accountStorage
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if r.streams, err = r.ensureStreams(ctx); err != nil {
@@ -107,9 +114,12 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 		return nil, err
 	}
 	r.metrics = newMetrics(opts.Metrics, r.registry)
+	if opts.Metrics != nil {
+		opts.Metrics.MustRegister(gauges{r})
+	}
 	r.hearing.since, r.hearing.reconnects = time.Now(), nc.Stats().Reconnects
 	if r.policy, err = r.registry.Introduce(ctx, opts.Signer.Public(), &opts.Policy); err == nil {
-		err = r.listen()
+		err = errors.Join(r.tendGate(ctx, r.streams.requests.CachedInfo().Config), r.listen())
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -132,13 +142,7 @@ func (r *Router) Serve(ctx context.Context) {
 	var loops sync.WaitGroup
 	loops.Go(func() { r.keepIndexed(ctx) })
 	r.awaitWorkers(ctx)
-	// Each kind of input has slots of its own, so that none can starve another.
-	for _, p := range []wire.Puller{
-		{Stream: r.prefix.Stream(requestStream), Slots: wire.NewSlots(256), Handle: r.takeRequest},
-		{Stream: r.prefix.Stream(inputStream), Slots: wire.NewSlots(64), Handle: r.takeInput},
-		{Stream: r.prefix.Stream(thinkStream), Slots: wire.NewSlots(r.Thoughts), Handle: func(msg jetstream.Msg) { r.think(ctx, msg) }},
-	} {
-		p.Consumer = consumerName
+	for _, p := range r.pullers(ctx) {
 		loops.Go(func() { p.Run(ctx, r.js) })
 	}
 	loops.Go(func() { r.maintain(ctx) })
@@ -162,6 +166,7 @@ func (r *Router) awaitWorkers(ctx context.Context) {
 // Close stops answering, once Serve has returned. It leaves the connection open.
 func (r *Router) Close() error {
 	err := r.service.stop()
+	r.stopRefusing()
 	r.holds.handBack()
 	r.runs.StopAllGoroutines()
 	r.values.StopAllGoroutines()

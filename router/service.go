@@ -46,7 +46,7 @@ func (r *Router) listen() (err error) {
 		r.service.subs = append(r.service.subs, sub)
 	}
 	r.service.micro, err = micro.AddService(r.nc, micro.Config{
-		Name: "skillbus-" + string(p), Version: wireVersion, Description: "Routes requests to skills", QueueGroup: consumerName,
+		Name: "skillbus-" + string(p), Version: wireVersion, Description: "Routes requests to skills", QueueGroup: routers,
 	})
 	if err != nil {
 		return err
@@ -76,27 +76,56 @@ func (r *Router) listen() (err error) {
 	return errors.Join(r.nc.Publish(p.RollCall(), nil), r.nc.Flush())
 }
 
-// endpointSlots bounds the messages in hand on each endpoint.
-const endpointSlots = 4096
+const (
+	// endpointSlots bounds the messages in hand on each endpoint. Past that, a sender
+	// still gets fairSlots, so that one's flood has no other refused.
+	endpointSlots = 4096
+	fairSlots     = 16
+)
+
+// inHand counts an endpoint's messages.
+type inHand struct {
+	mu       sync.Mutex
+	total    int
+	bySender map[string]int
+}
+
+func (h *inHand) take(sender string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.total >= 2*endpointSlots || h.total >= endpointSlots && h.bySender[sender] >= fairSlots {
+		return false
+	}
+	h.total++
+	h.bySender[sender]++
+	return true
+}
+
+func (h *inHand) release(sender string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.total--
+	if h.bySender[sender]--; h.bySender[sender] == 0 {
+		delete(h.bySender, sender)
+	}
+}
 
 // endpoint runs each message in a goroutine of its own. It never blocks, since
 // micro stops a service whose subscription falls behind.
 func (r *Router) endpoint(handle handler) micro.HandlerFunc {
-	slots := make(chan struct{}, endpointSlots)
+	slots := &inHand{bySender: map[string]int{}}
 	return func(req micro.Request) {
-		msg := &nats.Msg{Subject: req.Subject(), Reply: req.Reply(), Data: req.Data()}
-		if msg.Reply != "" && !r.prefix.MayReplyTo(msg.Reply) {
-			r.Log.Warn("dropped a message whose reply subject is not an inbox", "subject", msg.Subject)
+		msg, sender := &nats.Msg{Subject: req.Subject(), Reply: req.Reply(), Data: req.Data()}, wire.Sender(req.Subject())
+		if msg.Reply != "" && !r.prefix.MayReplyTo(msg.Reply, msg.Subject) {
+			r.Log.Warn("dropped a message whose reply subject is not its sender's inbox", "subject", msg.Subject)
 			return
 		}
-		select {
-		case slots <- struct{}{}:
-		default:
+		if !slots.take(sender) {
 			r.refuse(msg.Reply, bus.ErrUnavailable.With("the router is overloaded; try again"))
 			return
 		}
 		started := r.service.start(func() {
-			defer func() { <-slots }()
+			defer slots.release(sender)
 			if err := r.handle(handle, msg); err != nil {
 				r.refuse(msg.Reply, err)
 			}

@@ -2,8 +2,10 @@ package router
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,7 +18,8 @@ const (
 	requestStream = "REQUESTS"
 	inputStream   = "INPUTS"
 	thinkStream   = "THINK"
-	consumerName  = "routers"
+	// routers is their queue group.
+	routers = "routers"
 
 	// youth is how long a request's own message keeps its run alive. Then it is
 	// delivered again, and the run gets a timer. Most runs end before, and so
@@ -27,13 +30,37 @@ const (
 // streams are those that a router reads or trims.
 type streams struct{ requests, trace, inputs, turns, think, values, cache jetstream.Stream }
 
-// internal is a subject that only routers use.
+// internal is a subject that only routers use. It holds a token that only they
+// know, since anyone can have the server send a PubAck to a subject of their choice.
 func (r *Router) internal(tokens ...string) string {
-	return r.prefix.Subject(append([]string{"internal"}, tokens...)...)
+	return r.prefix.Subject(append([]string{"internal", r.token}, tokens...)...)
+}
+
+// ensureInputs creates the stream of verbs and timers, and takes the token from
+// its subjects, which whoever came first has chosen.
+func (r *Router) ensureInputs(ctx context.Context) (jetstream.Stream, error) {
+	r.token = strings.ToLower(rand.Text()[:16])
+	// Unlike a log's, a work queue's acks survive a crash, so no verb acts twice.
+	inputs := wire.Log(r.prefix.Stream(inputStream), r.internal("verbs", "*"), r.internal("wakes"), r.internal("timers", "*", "*"))
+	inputs.Retention, inputs.Discard, inputs.AllowMsgSchedules = jetstream.WorkQueuePolicy, jetstream.DiscardOld, true
+	stream, err := r.ensure(ctx, inputs)
+	if err != nil {
+		return nil, err
+	}
+	r.token = wire.Sender(stream.CachedInfo().Config.Subjects[0])
+	return r.ensure(ctx, inputs, append(r.forEachCaller(func(caller string) []string { return []string{r.internal("verbs", caller)} }, youth),
+		wire.Consumer(timerConsumer, youth, r.internal("wakes")))...)
+}
+
+func (r *Router) requestSubjects() []string {
+	return []string{r.prefix.Subject("requests"), r.prefix.Subject("requests", "*")}
 }
 
 func (r *Router) ensureStreams(ctx context.Context) (s streams, err error) {
 	p := r.prefix
+	if s.inputs, err = r.ensureInputs(ctx); err != nil {
+		return s, err
+	}
 	if s.trace, err = r.ensure(ctx, wire.Log(p.TraceStream(), p.Subject("trace", "*", "*"))); err != nil {
 		return s, err
 	}
@@ -43,19 +70,13 @@ func (r *Router) ensureStreams(ctx context.Context) (s streams, err error) {
 		return s, err
 	}
 
-	requests := wire.Log(p.Stream(requestStream), p.Subject("requests"), p.Subject("requests", "*"))
+	requests := wire.Log(p.Stream(requestStream), r.requestSubjects()...)
+	requests.MaxMsgsPerSubject, requests.DiscardNewPerSubject = int64(r.Policy.Limits.WithDefaults().Backlog), true
 	if s.trace.CachedInfo().State.LastSeq > 0 {
 		// If the stream has to be made anew, its sequences must not name old runs.
 		requests.FirstSeq = uint64(time.Now().UnixMicro())
 	}
-	if s.requests, err = r.ensure(ctx, requests, wire.Consumer(consumerName, "", youth)); err != nil {
-		return s, err
-	}
-
-	// Unlike a log's, a work queue's acks survive a crash, so no verb acts twice.
-	inputs := wire.Log(p.Stream(inputStream), r.internal("inputs", "*"), r.internal("timers", "*", "*"))
-	inputs.Retention, inputs.Discard, inputs.AllowMsgSchedules = jetstream.WorkQueuePolicy, jetstream.DiscardOld, true
-	if s.inputs, err = r.ensure(ctx, inputs, wire.Consumer(consumerName, r.internal("inputs", "*"), youth)); err != nil {
+	if s.requests, err = r.ensure(ctx, requests, r.forEachCaller(r.requestsOf, youth)...); err != nil {
 		return s, err
 	}
 
@@ -64,23 +85,32 @@ func (r *Router) ensureStreams(ctx context.Context) (s streams, err error) {
 	if s.turns, err = r.ensure(ctx, turns); err != nil {
 		return s, err
 	}
-
 	if s.values, err = r.ensure(ctx, wire.Log(p.Stream("VALUES"), r.internal("values", "*", "*", "*", "*"))); err != nil {
 		return s, err
 	}
-	if s.cache, err = r.ensure(ctx, r.cacheStream()); err != nil {
-		return s, err
-	}
-
-	think := wire.WorkQueue(p.Stream(thinkStream), r.internal("think"), r.internal("swept"))
-	s.think, err = r.ensure(ctx, think, wire.Consumer(consumerName, r.internal("think"), wire.Lease))
+	s.cache, s.think, err = r.ensureVolatile(ctx)
 	return s, err
+}
+
+// ensureVolatile creates the streams that a broker loses when it restarts.
+func (r *Router) ensureVolatile(ctx context.Context) (cache, think jetstream.Stream, err error) {
+	if cache, err = r.ensure(ctx, r.cacheStream()); err != nil {
+		return nil, nil, err
+	}
+	think, err = r.ensure(ctx, wire.WorkQueue(r.prefix.Stream(thinkStream), r.internal("think", "*"), r.internal("swept")),
+		r.forEachCaller(func(caller string) []string { return []string{r.internal("think", caller)} }, wire.Lease)...)
+	return cache, think, err
+}
+
+func (r *Router) restoreVolatile(ctx context.Context) error {
+	_, _, err := r.ensureVolatile(ctx)
+	return err
 }
 
 // ensureQueue creates a namespace's stream and one of its queues.
 func (r *Router) ensureQueue(ctx context.Context, namespace, queue string) error {
 	config := wire.WorkQueue(r.prefix.QueueStream(namespace), r.prefix.Queue(namespace, "*"))
-	_, err := r.ensure(ctx, config, wire.Consumer(queue, r.prefix.Queue(namespace, queue), wire.Lease))
+	_, err := r.ensure(ctx, config, wire.Consumer(queue, wire.Lease, r.prefix.Queue(namespace, queue)))
 	return err
 }
 

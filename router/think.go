@@ -15,12 +15,12 @@ import (
 )
 
 // think makes one call of the decider, without holding the run, and records the
-// answer. In an outage the job goes back to its queue.
-func (r *Router) think(serving context.Context, msg jetstream.Msg) {
+// answer. In an outage, which it reports, the job goes back to its queue.
+func (r *Router) think(serving context.Context, msg jetstream.Msg) (inOutage bool) {
 	var job thinkJob
 	if json.Unmarshal(msg.Data(), &job) != nil || job.Position == 0 {
 		r.finish(msg, nil) // not a router's
-		return
+		return false
 	}
 	state, err := r.act(job, func(t *turn) error {
 		if t.state.Awaits(job.Thought) && !isRepeat(msg) {
@@ -31,13 +31,13 @@ func (r *Router) think(serving context.Context, msg jetstream.Msg) {
 	})
 	if err != nil || !state.Awaits(job.Thought) {
 		r.finish(msg, err)
-		return
+		return false
 	}
 
 	input, outage := r.consult(serving, state, job.Thought)
 	if outage != nil && serving.Err() != nil || errors.Is(outage, errTurnUndecided) {
 		r.requeue(msg, 50*time.Millisecond)
-		return
+		return false
 	}
 	if outage != nil {
 		r.metrics.outages.Inc()
@@ -46,7 +46,7 @@ func (r *Router) think(serving context.Context, msg jetstream.Msg) {
 	_, err = r.act(job, func(t *turn) error { return t.feed(input) })
 	if outage == nil || err != nil {
 		r.finish(msg, err)
-		return
+		return false
 	}
 	// Wait as long as the provider asks, and the longer the outage has lasted.
 	pause := min(max(time.Since(state.Updated)/2, 500*time.Millisecond), 30*time.Second)
@@ -55,6 +55,7 @@ func (r *Router) think(serving context.Context, msg jetstream.Msg) {
 	}
 	r.Log.Warn("the decider is unavailable", "run", job.Run, "retry_in", pause.Round(time.Millisecond), "cause", outage)
 	r.requeue(msg, pause)
+	return true
 }
 
 func isRepeat(msg jetstream.Msg) bool {

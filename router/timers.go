@@ -3,9 +3,7 @@ package router
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -47,7 +45,7 @@ func (t *turn) arm() error {
 		// The client's own option drops the fraction of a second.
 		msg := &nats.Msg{Subject: subject, Data: jsonx.Must(timer{t.key, s.Position, s.Busy()}), Header: nats.Header{
 			jetstream.ScheduleHeader:       {"@at " + wakeAt(s, time.Now()).UTC().Format(time.RFC3339Nano)},
-			jetstream.ScheduleTargetHeader: {t.internal("inputs", "wake")},
+			jetstream.ScheduleTargetHeader: {t.internal("wakes")},
 		}}
 		if _, err := t.js.PublishMsg(t.ctx, msg); err != nil {
 			return fmt.Errorf("set a timer: %w", err)
@@ -64,25 +62,33 @@ func (t *turn) arm() error {
 }
 
 // wakeAt is the next deadline, or sooner while a step depends on a worker that
-// may come or go. The longer nothing has happened, the less often it looks.
+// may come or go. The longer nothing has happened, the less often it looks, and
+// least often for a step in a queue, where it may be one of very many.
 func wakeAt(s *machine.State, now time.Time) time.Time {
-	at := now.Add(7 * 24 * time.Hour)
-	if slices.ContainsFunc(s.Steps, func(st machine.Step) bool { return st.Unstarted() || st.Held() }) {
-		at = now.Add(min(max(now.Sub(s.Updated), time.Second), time.Minute))
+	pause, still := 7*24*time.Hour, max(now.Sub(s.Updated), time.Second)
+	for i := range s.Steps {
+		if st := &s.Steps[i]; st.Held() || st.Phase == machine.Parked {
+			pause = min(pause, still, time.Minute)
+		} else if st.Unstarted() {
+			pause = min(pause, still, 10*time.Minute)
+		}
 	}
-	if s.Due(at) {
-		return s.NextDeadline()
+	if at := now.Add(pause); !s.Due(at) {
+		return at
 	}
-	return at
+	return s.NextDeadline()
 }
 
-// wake handles a timer that fired.
-func (r *Router) wake(ctx context.Context, data []byte) error {
+// takeTimer handles one that fired.
+func (r *Router) takeTimer(msg jetstream.Msg) {
+	ctx, cancel := bounded()
+	defer cancel()
 	var fired timer
-	if json.Unmarshal(data, &fired) != nil || fired.Position == 0 {
-		return nil // not a router's
+	var err error
+	if json.Unmarshal(msg.Data(), &fired) == nil && fired.Position > 0 {
+		err = r.revive(ctx, fired.Key, fired.Position)
 	}
-	return r.revive(ctx, fired.Key, fired.Position)
+	r.finish(msg, err)
 }
 
 // revive ticks a run, performs the effects after a position, and sets its timer.
@@ -121,68 +127,4 @@ func (t *turn) tick() error {
 		}
 	}
 	return t.feed(machine.Input{Ticked: facts})
-}
-
-// maintain does the chores that no message prompts.
-func (r *Router) maintain(ctx context.Context) {
-	for round := 1; ctx.Err() == nil; round++ {
-		if r.hears() {
-			r.registry.Expire(time.Now())
-		}
-		r.holds.expire(time.Now())
-		err := r.recoverQueues(ctx)
-		if err == nil && round%30 == 0 {
-			err = r.trimRequests(ctx)
-		}
-		if err != nil && ctx.Err() == nil && r.nc.IsConnected() {
-			r.Log.Warn("maintenance", "cause", err)
-		}
-		wire.Sleep(ctx, time.Second)
-	}
-}
-
-// recoverQueues fills the queues again after the broker has lost its memory,
-// which it tells by a marker that is kept there too.
-func (r *Router) recoverQueues(ctx context.Context) error {
-	_, err := r.streams.think.GetLastMsgForSubject(ctx, r.internal("swept"))
-	if !errors.Is(err, jetstream.ErrMsgNotFound) && !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return err
-	}
-	if _, err := r.ensureStreams(ctx); err != nil {
-		return err
-	}
-	// Young runs have no timer; their requests come again by themselves.
-	err = wire.Each(ctx, r.streams.inputs, r.internal("timers", "*", "*"), 0, r.reviver())
-	if err == nil {
-		_, err = r.js.Publish(ctx, r.internal("swept"), nil)
-	}
-	return err
-}
-
-// reviver revives each busy run once, though doing so moves its timer to the end
-// of the stream that is being walked.
-func (r *Router) reviver() func(*jetstream.RawStreamMsg) error {
-	done := map[wire.Key]bool{}
-	return func(msg *jetstream.RawStreamMsg) error {
-		var set timer
-		if json.Unmarshal(msg.Data, &set) != nil || !set.Busy || done[set.Key] {
-			return nil
-		}
-		done[set.Key] = true
-		ctx, cancel := bounded()
-		defer cancel()
-		if err := r.revive(ctx, set.Key, 0); !refused(err) {
-			return err
-		}
-		return nil
-	}
-}
-
-// trimRequests removes the requests that the trace has taken over.
-func (r *Router) trimRequests(ctx context.Context) error {
-	consumer, err := r.streams.requests.Consumer(ctx, consumerName)
-	if err != nil || consumer.CachedInfo().AckFloor.Stream == 0 {
-		return err
-	}
-	return r.streams.requests.Purge(ctx, jetstream.WithPurgeSequence(consumer.CachedInfo().AckFloor.Stream+1))
 }

@@ -49,7 +49,7 @@ func (r *Router) verb(ctx context.Context, msg *nats.Msg) error {
 		if err != nil {
 			return err
 		}
-		_, err = r.js.Publish(ctx, r.internal("inputs", "verb"), jsonx.Must(storedVerb{machine.Acted{Verb: verb, By: by, Action: action}, msg.Reply}))
+		_, err = r.js.Publish(ctx, r.internal("verbs", caller), jsonx.Must(storedVerb{machine.Acted{Verb: verb, By: by, Action: action}, msg.Reply}))
 		return err
 	default:
 		return bus.ErrBadRequest.With("%.40q is not a verb; use get, list, output, approve, deny, answer, settle or cancel", verb)
@@ -68,14 +68,10 @@ func target(caller string, a bus.Action) (wire.Key, policy.Actor, error) {
 	return key, by, nil
 }
 
-// takeInput handles a stored verb or a timer.
-func (r *Router) takeInput(msg jetstream.Msg) {
+// takeVerb handles a stored verb.
+func (r *Router) takeVerb(msg jetstream.Msg) {
 	ctx, cancel := bounded()
 	defer cancel()
-	if msg.Subject() == r.internal("inputs", "wake") {
-		r.finish(msg, r.wake(ctx, msg.Data()))
-		return
-	}
 	var verb storedVerb
 	if json.Unmarshal(msg.Data(), &verb) != nil || verb.Verb == "" {
 		r.finish(msg, nil) // not a router's

@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/skillbus/skillbus/router"
 )
 
 // Roles say what a process does.
@@ -48,6 +50,7 @@ type App struct {
 	cfg     Config
 	roles   Roles
 	metrics *prometheus.Registry
+	storage router.Storage
 	stops   []func() error
 	failed  chan error
 }

@@ -65,7 +65,7 @@ func (a *App) embed(ctx context.Context, opts []nats.Option) (_ *nats.Conn, err 
 		return nil, err
 	}
 	a.onClose(b.Close)
-	a.URL = b.URL()
+	a.URL, a.storage = b.URL(), b.Storage
 	return b.Connect(opts...)
 }
 

@@ -16,7 +16,7 @@ func (a *App) startRouter(ctx context.Context) (_ *router.Router, err error) {
 	c := &a.cfg
 	opts := router.Options{
 		Prefix: c.Prefix, Replicas: c.Replicas, Policy: c.policy(), Thoughts: c.Model.Concurrency,
-		Alone: a.roles.Broker && !a.roles.Service, Log: a.roles.Log, Metrics: a.metrics,
+		Alone: a.roles.Broker && !a.roles.Service, Log: a.roles.Log, Metrics: a.metrics, Storage: a.storage,
 	}
 	if opts.Timezone, err = c.location(); err != nil {
 		return nil, err

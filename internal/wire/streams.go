@@ -46,9 +46,9 @@ func WorkQueue(name string, subjects ...string) jetstream.StreamConfig {
 }
 
 // Consumer configures a durable pull consumer that any number of processes share.
-func Consumer(name, subject string, ackWait time.Duration) jetstream.ConsumerConfig {
+func Consumer(name string, ackWait time.Duration, subjects ...string) jetstream.ConsumerConfig {
 	return jetstream.ConsumerConfig{
-		Durable: name, FilterSubject: subject, AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait,
+		Durable: name, FilterSubjects: subjects, AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait,
 		MaxAckPending: 50_000, MaxWaiting: 10_000,
 	}
 }
@@ -59,6 +59,18 @@ func IsConflict(err error) bool {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
 		refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
+}
+
+// Refused says why the stream of requests did not store one, if it said so.
+func Refused(err error) string {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	switch {
+	case !ok:
+		return ""
+	case strings.Contains(refusal.Description, "maximum messages per subject"):
+		return "too many of this caller's requests are waiting; try again later"
+	}
+	return refusal.Description
 }
 
 // Each calls visit with the stream's messages on a subject after a sequence, in

@@ -68,12 +68,27 @@ func (p Prefix) Abort(namespace string) string { return p.Subject("control", "ab
 // Wake tells a namespace's workers that a child of one of their steps has ended.
 func (p Prefix) Wake(namespace string) string { return p.Subject("control", "wake", namespace) }
 
-// MayReplyTo reports whether an answer may go to a subject that a sender chose.
-// NATS does not check that against the sender's rights, so without this a caller
-// could have a router publish on the bus's subjects or the server's.
-func (p Prefix) MayReplyTo(subject string) bool {
-	return subject != "" && len(subject) <= 1024 && !strings.ContainsAny(subject, " \t\r\n*>") &&
-		!strings.HasPrefix(subject, "$") && !strings.HasPrefix(subject, string(p)+".")
+// Inboxes starts the inbox prefix of each NATS user of least privilege.
+func (p Prefix) Inboxes() string { return "_INBOX_" + string(p) }
+
+// CallerInbox is the inbox prefix that only one caller may subscribe to.
+func (p Prefix) CallerInbox(caller string) string { return p.Inboxes() + ".callers." + caller }
+
+// WorkerInbox is the inbox prefix that only one namespace's workers may subscribe to.
+func (p Prefix) WorkerInbox(namespace string) string { return p.Inboxes() + ".workers." + namespace }
+
+// MayReplyTo reports whether the answer to a message on a subject may go where its
+// sender chose. NATS does not check that against the sender's rights, so without
+// this a router could be made to publish on the bus's subjects, on the server's,
+// or into someone else's inbox.
+func (p Prefix) MayReplyTo(reply, subject string) bool {
+	own := p.CallerInbox(Sender(subject))
+	if strings.HasPrefix(subject, p.Subject("workers", "")) {
+		own = p.WorkerInbox(Sender(subject))
+	}
+	others := strings.HasPrefix(reply, p.Inboxes()+".") && !strings.HasPrefix(reply, own+".")
+	return reply != "" && len(reply) <= 1024 && !strings.ContainsAny(reply, " \t\r\n*>") &&
+		!strings.HasPrefix(reply, "$") && !strings.HasPrefix(reply, string(p)+".") && !others
 }
 
 // Sender is the token that permissions enforce: the caller or the namespace.

@@ -30,6 +30,8 @@ type Policy struct {
 type Caller struct {
 	// Namespaces are those whose private skills it may use.
 	Namespaces skills.Strings `json:"namespaces,omitempty"`
+	// Rate takes the place of Limits.Rate.
+	Rate float64 `json:"rate,omitempty"`
 }
 
 // Namespace holds the rules for one namespace's skills.
@@ -40,7 +42,7 @@ type Namespace struct {
 	Public bool `json:"public,omitempty"`
 }
 
-// Limits cap one run. Zero means the default.
+// Limits cap one run, and one caller's requests. Zero means the default.
 type Limits struct {
 	// Steps defaults to 100, and CallsPerSkill to 50.
 	Steps         int `json:"steps,omitempty"`
@@ -59,6 +61,12 @@ type Limits struct {
 	Wait skills.Duration `json:"wait,omitempty"`
 	// Idle is how long a run with no timeout may wait for a worker or a model: 7 days.
 	Idle skills.Duration `json:"idle,omitempty"`
+
+	// Rate is how many of one caller's requests a router begins in a second. The
+	// rest wait in their stream. By default there is no such pacing.
+	Rate float64 `json:"rate,omitempty"`
+	// Backlog is how many may wait there before more are refused: 1,000,000.
+	Backlog int `json:"backlog,omitempty"`
 }
 
 // WithDefaults fills in the limits that are zero.
@@ -67,11 +75,15 @@ func (l Limits) WithDefaults() Limits {
 		Steps: cmp.Or(l.Steps, 100), CallsPerSkill: cmp.Or(l.CallsPerSkill, 50), Replans: cmp.Or(l.Replans, 2),
 		Depth: cmp.Or(l.Depth, 8), Rounds: cmp.Or(l.Rounds, 5), Questions: cmp.Or(l.Questions, 20), Tokens: cmp.Or(l.Tokens, 200_000),
 		Wait: cmp.Or(l.Wait, skills.Duration(24*time.Hour)), Idle: cmp.Or(l.Idle, skills.Duration(7*24*time.Hour)),
+		Rate: l.Rate, Backlog: cmp.Or(l.Backlog, 1_000_000),
 	}
 }
 
 // maxSteps keeps a run with all its summaries within one message.
 const maxSteps = 500
+
+// maxCallers keeps their consumers under the 1,000 that NATS allows a stream.
+const maxCallers = 900
 
 // Check returns a *skills.FieldError for the first rule that cannot be meant.
 func (p *Policy) Check() error {
@@ -79,7 +91,7 @@ func (p *Policy) Check() error {
 		return &skills.FieldError{Field: field, Err: fmt.Errorf(format, args...)}
 	}
 	l := p.Limits
-	if min(l.Steps, l.CallsPerSkill, l.Depth, l.Replans, l.Rounds, l.Questions, l.Tokens) < 0 || min(l.Wait, l.Idle) < 0 || l.Steps > maxSteps {
+	if min(l.Steps, l.CallsPerSkill, l.Depth, l.Replans, l.Rounds, l.Questions, l.Tokens, l.Backlog) < 0 || l.Rate < 0 || min(l.Wait, l.Idle) < 0 || l.Steps > maxSteps {
 		return fault("limits", "no limit can be negative, and steps can be %d at most", maxSteps)
 	}
 	if above := p.AutoApproveAbove; above < 0 || above >= 1 || (above == 0) != (len(p.AutoApproveSkills) == 0) {
@@ -90,7 +102,13 @@ func (p *Policy) Check() error {
 			return fault("auto_approve_skills", "%w", err)
 		}
 	}
+	if len(p.Callers) > maxCallers {
+		return fault("callers", "a bus has %d at most; give more teams a bus with another prefix", maxCallers)
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.Callers)) {
+		if p.Callers[name].Rate < 0 {
+			return fault("callers."+name+".rate", "cannot be negative")
+		}
 		for _, token := range append([]string{name}, p.Callers[name].Namespaces...) {
 			if err := skills.CheckToken(token); err != nil {
 				return fault("callers."+name, "%w", err)
@@ -110,6 +128,17 @@ func (p *Policy) Check() error {
 	}
 	return nil
 }
+
+// CallerNames lists all that there are.
+func (p *Policy) CallerNames() []string {
+	if len(p.Callers) == 0 {
+		return []string{wire.DefaultCaller}
+	}
+	return slices.Sorted(maps.Keys(p.Callers))
+}
+
+// RateOf is a caller's pace, or zero for none.
+func (p *Policy) RateOf(caller string) float64 { return cmp.Or(p.Callers[caller].Rate, p.Limits.Rate) }
 
 // Knows reports whether there is such a caller.
 func (p *Policy) Knows(caller string) bool {

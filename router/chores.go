@@ -1,0 +1,115 @@
+package router
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/skillbus/skillbus/internal/wire"
+)
+
+// maintain does the chores that no message prompts. Each has a loop of its own,
+// since refilling the queues can take minutes.
+func (r *Router) maintain(ctx context.Context) {
+	var loops sync.WaitGroup
+	every := func(pause time.Duration, chore func(context.Context) error) {
+		loops.Go(func() {
+			for ok := true; ok; ok = wire.Sleep(ctx, pause) {
+				if err := chore(ctx); err != nil && ctx.Err() == nil && r.nc.IsConnected() {
+					r.Log.Warn("maintenance", "cause", err)
+				}
+			}
+		})
+	}
+	every(time.Second, func(context.Context) error {
+		if r.hears() {
+			r.registry.Expire(time.Now())
+		}
+		r.holds.expire(time.Now())
+		return nil
+	})
+	every(time.Second, r.recoverQueues)
+	every(time.Second, r.tendIntake)
+	loops.Wait()
+}
+
+// recoverQueues fills the queues again after the broker has lost its memory,
+// which it tells by a marker that is kept there too.
+func (r *Router) recoverQueues(ctx context.Context) error {
+	_, err := r.streams.think.GetLastMsgForSubject(ctx, r.internal("swept"))
+	if !errors.Is(err, jetstream.ErrMsgNotFound) && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return err
+	}
+	if err := r.restoreVolatile(ctx); err != nil {
+		return err
+	}
+	// Young runs have no timer; their requests come again by themselves.
+	err = wire.Each(ctx, r.streams.inputs, r.internal("timers", "*", "*"), 0, r.reviver())
+	if err == nil {
+		_, err = r.js.Publish(ctx, r.internal("swept"), nil)
+	}
+	return err
+}
+
+// reviver revives each busy run once, though doing so moves its timer to the end
+// of the stream that is being walked.
+func (r *Router) reviver() func(*jetstream.RawStreamMsg) error {
+	done := map[wire.Key]bool{}
+	return func(msg *jetstream.RawStreamMsg) error {
+		var set timer
+		if json.Unmarshal(msg.Data, &set) != nil || !set.Busy || done[set.Key] {
+			return nil
+		}
+		done[set.Key] = true
+		ctx, cancel := bounded()
+		defer cancel()
+		if err := r.revive(ctx, set.Key, 0); !refused(err) {
+			return err
+		}
+		return nil
+	}
+}
+
+// tendIntake keeps the stream of requests short, and shut while storage is.
+func (r *Router) tendIntake(ctx context.Context) error {
+	stream, err := r.js.Stream(ctx, r.prefix.Stream(requestStream))
+	if err != nil {
+		return err
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
+	if err != nil {
+		return err
+	}
+	err = r.tendGate(ctx, info.Config)
+	for subject := range info.State.Subjects {
+		err = errors.Join(err, r.trim(ctx, stream, subject))
+	}
+	return err
+}
+
+// trim removes the requests on a subject that the trace has taken over. Those of a
+// caller whom no router knows have no consumer, so it fails them here.
+func (r *Router) trim(ctx context.Context, stream jetstream.Stream, subject string) error {
+	caller, taken := wire.Sender(subject), uint64(0)
+	consumer, err := stream.Consumer(ctx, laneName(caller))
+	switch {
+	case err == nil && (r.Policy.Knows(caller) || consumer.CachedInfo().NumWaiting > 0):
+		taken = consumer.CachedInfo().AckFloor.Stream
+	case !r.Policy.Knows(caller):
+		err = wire.Each(ctx, stream, subject, 0, func(msg *jetstream.RawStreamMsg) error {
+			_, err := r.admit(arrival{subject, msg.Header, msg.Data, msg.Sequence, msg.Time}, nil)
+			if err == nil || refused(err) {
+				taken, err = msg.Sequence, nil
+			}
+			return err
+		})
+	}
+	if taken == 0 {
+		return err
+	}
+	return errors.Join(err, stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(taken+1)))
+}

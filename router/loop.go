@@ -152,7 +152,7 @@ func (t *turn) feed(in machine.Input) error {
 }
 
 func (t *turn) append(transition machine.Transition, next *machine.State, now time.Time) error {
-	record, chain := t.chain.Append(t.Signer, now, jsonx.Must(transition))
+	record, chain := t.notary.append(t.chain, now, jsonx.Must(transition))
 	msg := &nats.Msg{Subject: t.prefix.Trace(t.key), Data: jsonx.Must(record), Header: nats.Header{statusHeader: {string(next.Status())}}}
 	ack, err := t.js.PublishMsg(t.ctx, msg, jetstream.WithExpectLastSequencePerSubject(t.sequence))
 	if errors.Is(err, nats.ErrMaxPayload) && transition.Input.Broke == nil {
@@ -198,7 +198,7 @@ func (t *turn) fold(data []byte) error {
 	if err != nil {
 		return err
 	}
-	chain, err := t.chain.Follow(&record)
+	chain, err := t.notary.follow(t.chain, &record)
 	if trusted && errors.Is(err, tracing.ErrVersion) {
 		return err
 	}

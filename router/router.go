@@ -63,7 +63,8 @@ type Options struct {
 // Router is one of any number that serve a bus.
 type Router struct {
 	Options
-	nc       *nats.Conn
+	nc       conn
+	notary   notary
 	js       jetstream.JetStream
 	prefix   wire.Prefix
 	token    string // of the internal subjects
@@ -98,7 +99,7 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 	if opts.Prefilter == nil {
 		opts.Prefilter = prefilter.New(prefilter.Options{})
 	}
-	r := &Router{Options: opts, nc: nc, prefix: prefix, runs: newRunCache(), values: newValueCache()}
+	r := &Router{Options: opts, nc: nc, notary: signing{opts.Signer}, prefix: prefix, runs: newRunCache(), values: newValueCache()}
 	if r.js, err = jetstream.New(nc); err != nil {
 		return nil, err
 	}

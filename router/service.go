@@ -45,7 +45,7 @@ func (r *Router) listen() (err error) {
 		}
 		r.service.subs = append(r.service.subs, sub)
 	}
-	r.service.micro, err = micro.AddService(r.nc, micro.Config{
+	r.service.micro, err = micro.AddService(r.js.Conn(), micro.Config{
 		Name: "skillbus-" + string(p), Version: wireVersion, Description: "Routes requests to skills", QueueGroup: routers,
 	})
 	if err != nil {

@@ -119,3 +119,22 @@ func (v *vault) headers(lines []string) (map[string]string, error) {
 	}
 	return headers, nil
 }
+
+// unsay takes the values out of the remarks and defaults in which a server repeats them.
+func (v *vault) unsay(n *node) {
+	for _, item := range n.list() {
+		v.unsay(item)
+	}
+	for key, member := range n.all() {
+		v.unsay(member)
+		for name, value := range v.values {
+			switch text := n.get(key).text(); {
+			case len(value) < 4 || !strings.Contains(text, value):
+			case key == "default":
+				n.set(key, nil)
+			case key == "description" || key == "title":
+				n.set(key, newScalar(strings.ReplaceAll(text, value, "${"+name+"}")))
+			}
+		}
+	}
+}

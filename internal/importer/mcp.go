@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -46,7 +47,12 @@ func (im *importing) fromServer(ctx context.Context) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	return im.fromTools(standalone(jsonx.Must(tools)), "the server")
+	if im.server.Dir != "" {
+		im.notes.add("The server runs in %s, which run.mcp.dir names.", im.server.Dir)
+	}
+	listed := standalone(jsonx.Must(tools))
+	im.vault.unsay(listed)
+	return im.fromTools(listed, "the server")
 }
 
 // toolList finds the tools in a saved list, a reply to tools/list or one tool's definition.
@@ -94,6 +100,15 @@ func (im *importing) fromTools(tools *node, source string) ([]Item, error) {
 	return items, nil
 }
 
+// MCP has no field for this, so servers start a sentence with it.
+var saysDeprecated = regexp.MustCompile(`(?im)(^|\. )[\[(*]*deprecated[\])*]*[:.\])]`)
+
+// deprecate has a skill lose to its successor.
+func deprecate(m *skills.Manifest, log *repairs) {
+	m.Priority = -1
+	log.add(notePrefix + "it is deprecated, so it has a lower priority")
+}
+
 func (im *importing) toolItem(tool *node) Item {
 	name := tool.get("name").text()
 	if strings.TrimSpace(name) == "" {
@@ -108,6 +123,9 @@ func (im *importing) toolItem(tool *node) Item {
 	} else if strings.Contains(title, " ") && slug(title) != slug(name) {
 		m.Trigger = skills.Strings{title}
 	}
+	if saysDeprecated.MatchString(m.Description) {
+		deprecate(&m, &log)
+	}
 	input := toolSchema(inputSchema(tool))
 	if input == nil {
 		return Item{Name: name, Skip: errors.New("its inputSchema does not describe an object")}
@@ -115,6 +133,10 @@ func (im *importing) toolItem(tool *node) Item {
 	m.InputSchema = convertSchema(input, toolInput, &log)
 	if written := cmp.Or(tool.get("outputSchema"), tool.get("output_schema")); written.get("type").text() == "object" {
 		m.OutputSchema = convertSchema(toolSchema(written), toolOutput, &log)
+	}
+	if len(m.OutputSchema) > maxSchemaBytes {
+		m.OutputSchema = nil
+		log.add("its outputSchema is too large, and is left out")
 	}
 	hints := tool.get("annotations")
 	switch readOnly := hints.get("readOnlyHint").isTrue(); {

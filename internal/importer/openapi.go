@@ -105,6 +105,9 @@ func (op *operation) manifest(name string) (skills.Manifest, error) {
 		InputSchema: convertSchema(op.input.set("additionalProperties", newScalar(false)), apiRequest, &op.log),
 		Requires:    skills.Requires{Hosts: hostsOf(base)}, Run: &skills.Executor{HTTP: &op.call},
 	}
+	if op.spec.get("deprecated").isTrue() {
+		deprecate(&m, &op.log)
+	}
 	switch op.call.Method {
 	case http.MethodGet, http.MethodHead, http.MethodOptions, "QUERY":
 		m.PermissionLevel = skills.ReadOnly
@@ -125,9 +128,6 @@ func (op *operation) description(name string) string {
 	if text == "" {
 		op.log.add("it has no summary or description, so one is made of its name")
 		text = fmt.Sprintf("%s. %s", spoken(name), plainText(op.pathItem.get("description").text()))
-	}
-	if op.spec.get("deprecated").isTrue() {
-		op.log.add(notePrefix + "the API calls it deprecated")
 	}
 	return clipDescription(text, &op.log)
 }

@@ -48,9 +48,11 @@ type converter struct {
 	// loosened counts the constraints that were left out.
 	loosened int
 	// depth is how many more references may be followed.
-	depth, size int
-	known       map[*node]*definition
-	defs        *node
+	depth int
+	// size is that of the definitions so far.
+	size  int
+	known map[*node]*definition
+	defs  *node
 }
 
 // definition is a schema that a $ref points to, or that an allOf makes.
@@ -132,7 +134,6 @@ func (c *converter) define(schema *node, name string) *node {
 		data := converted.JSON()
 		if d.name == "" && len(data) <= maxInlineBytes && jsonx.Depth(data) <= maxInlineDepth {
 			d.inline = converted
-			c.size += len(data) / maxInlineDepth // it counts in full with what holds it
 		} else {
 			c.defs.set(c.name(d, name), converted)
 			c.size += len(data)

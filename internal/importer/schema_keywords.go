@@ -102,6 +102,7 @@ func (c *converter) keyword(key string, value *node) *node {
 			named.set(name, c.convert(item))
 		}
 		return named
+	case key == "multipleOf" && strings.Trim(value.text(), "0.") == "":
 	case shape == anyValue, value.is(shape), shape == wholeCount && value.is("number") && wholeNumber.MatchString(value.text()):
 		return value
 	}

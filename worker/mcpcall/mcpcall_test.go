@@ -133,6 +133,9 @@ func (c *client) checkResults() {
 	const exact = `{"z":9007199254740993,"a":"<"}`
 	c.expect("structure", exact, `{"z":9007199254740993,"a":`)
 	c.expect("text", exact, `{"z":9007199254740993,"a":`)
+	if long := `["` + strings.Repeat("a", 200<<10) + `"]`; !strings.Contains(c.call(c.Context(), "text", `{"a":`+long+`}`), long) {
+		c.Error("a long result did not come back whole")
+	}
 	c.expect("image", "{}", `[{"type":"image"`)
 	c.expect("missing", "{}", "permanent", "unknown tool")
 	c.expect("fail", "{}", "unknown: the tool failed: no such thing")

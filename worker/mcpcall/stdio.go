@@ -50,13 +50,11 @@ func start(skill *skills.Skill) (*process.Server, error) {
 // hold a step past its timeout.
 type stdio struct {
 	server *process.Server
-	lines  *bufio.Scanner
+	lines  *bufio.Reader
 }
 
 func newStdio(server *process.Server) *stdio {
-	lines := bufio.NewScanner(server)
-	lines.Buffer(nil, maxMessage)
-	return &stdio{server, lines}
+	return &stdio{server, bufio.NewReaderSize(server, 64<<10)}
 }
 
 func (s *stdio) Connect(context.Context) (mcp.Connection, error) { return s, nil }
@@ -69,17 +67,24 @@ func (s *stdio) Close() error {
 }
 
 func (s *stdio) Read(context.Context) (jsonrpc.Message, error) {
-	for s.lines.Scan() {
-		line := s.lines.Bytes()
+	// A bufio.Scanner would search a long line from its start after each read.
+	var line []byte
+	for {
+		piece, err := s.lines.ReadSlice('\n')
+		switch line = append(line, piece...); {
+		case len(line) > maxMessage:
+			return nil, process.ErrTooLarge
+		case errors.Is(err, bufio.ErrBufferFull):
+			continue
+		case err != nil:
+			return nil, errors.New("the server closed its output")
+		}
 		// A print with no line break stands before the message.
-		if msg, err := jsonrpc.DecodeMessage(bytes.Clone(line[max(bytes.IndexByte(line, '{'), 0):])); err == nil {
+		if msg, err := jsonrpc.DecodeMessage(line[max(bytes.IndexByte(line, '{'), 0):]); err == nil {
 			return msg, nil
 		}
+		line = nil
 	}
-	if errors.Is(s.lines.Err(), bufio.ErrTooLong) {
-		return nil, process.ErrTooLarge
-	}
-	return nil, errors.New("the server closed its output")
 }
 
 func (s *stdio) Write(ctx context.Context, msg jsonrpc.Message) error {

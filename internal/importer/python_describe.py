@@ -210,7 +210,9 @@ class Candidate:
         if sole:
             is_run = function.__name__ == "run"
             keys = _keys_read(self._node_of(function), sole.name)
-            if sole.name == "params" or (is_run and (keys or signature.main_type(sole) in MAPPINGS)):
+            if sole.name == "params" or (
+                is_run and (keys or sole.name in ("args", "arguments") or signature.main_type(sole) in MAPPINGS)
+            ):
                 self.repairs.append(f"{sole.name} has no model, so its fields are those that the code reads; check them")
                 fields = {
                     key: schemas.field(_guess(doc.types.get(key, ""), default), doc.texts.get(key), default)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import sys
 import typing
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
@@ -16,7 +15,7 @@ from uuid import UUID
 
 import python_docstrings
 from python_sources import SECRET_NAME
-from skillbus.values import LISTS, MAPPINGS, SETS, UNIONS, bare, encode, hints_of, is_a, is_model, is_record
+from skillbus.values import LISTS, MAPPINGS, SETS, UNIONS, adapter_of, bare, encode, hints_of, is_a, is_model, is_record
 
 Schema = dict[str, Any]
 
@@ -116,8 +115,8 @@ class Schemas:
             return {"type": "object", **({"additionalProperties": values} if values else {})}
         if scalar := next((schema for kind, schema in SCALARS.items() if is_a(hint, kind)), None):
             return dict(scalar)
-        if getattr(hint, "__module__", "").startswith("pydantic.") and hasattr(sys.modules["pydantic"], "TypeAdapter"):
-            return self._pydantic(sys.modules["pydantic"].TypeAdapter(hint).json_schema, hint)
+        if adapter := adapter_of(hint):
+            return self._pydantic(adapter.json_schema, hint)
         raise NoSchema(f"{getattr(hint, '__name__', hint)} has no form in JSON")
 
     def _pydantic(self, make: Callable[..., Schema] | None, hint: Any) -> Schema:

@@ -79,7 +79,7 @@ class Booking:
     made: datetime
     note: str = None
 async def book(day: date, names: list[str], seat: Annotated[Literal["aisle", "window"], "Where to sit."], ctx,
-               cabin: Cabin = Cabin.ECONOMY, bags: dict[str, Bag] | None = None, notes: Optional[int] = None,
+               cabin: Cabin = Cabin.ECONOMY, bags: Optional[dict[str, Bag]] = None, notes: Optional[int] = None,
                since: date = date.today(), api_key: str = "hunter2", done: Callable = print) -> Booking:
     """Books a flight.
 

@@ -122,7 +122,7 @@ func (p *Pool) Handler(skill *skills.Skill) (worker.Handler, error) {
 			case !warm && ctx.Err() == nil:
 				return skills.Result{}, skills.Permanent(fmt.Errorf("load %s: %w", t.File, err))
 			}
-			// The process had died while it was idle, or the step's time is up.
+			// The process had died while it was idle or found its code stale, or the step's time is up.
 		}
 		return skills.Result{}, skills.RetryAfter(0, fmt.Errorf("%w, before %s was called", context.Cause(ctx), t.Name))
 	}, nil

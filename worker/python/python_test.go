@@ -193,6 +193,8 @@ def run(trip: Trip) -> Trip:
 `)
 	s.gives(`{"day":"2026-03-02"}`, `{"day":"2026-03-02","Seats":3}`)
 	s.fails(`{"day":"2026-03-02","Seats":0}`, wire.Failed, "greater than 0")
+	load(t, "", "from pydantic import *\ndef run(url: HttpUrl, n: int = Field(2)): return [url.host, url, n]").
+		gives(`{"url":"https://example.com/a"}`, `["example.com","https://example.com/a",2]`)
 }
 
 func TestResults(t *testing.T) {
@@ -384,6 +386,14 @@ func TestEditsAreNoticed(t *testing.T) {
 	s.fails(`{}`, wire.Failed, "helper.py has changed")
 	s.reload()
 	s.gives(`{}`, "2")
+}
+
+func TestEditOfANeighboursScriptIsNoticed(t *testing.T) {
+	s := load(t, "", "import other\ndef run(params): return other.N",
+		"other.py", "N = 1", "z.yaml", "{id: a/other, description: d, run: {python: other.py}}")
+	s.gives(`{}`, "1")
+	s.write("other.py", "N = 22")
+	s.gives(`{}`, "22")
 }
 
 func TestImports(t *testing.T) {

@@ -10,15 +10,32 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 
+_stamps: dict[str, object] = {}
+
+
+def _stamp(path: str) -> object:
+    try:
+        info = os.stat(path)
+    except OSError:
+        return None
+    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
+
+
+def is_stale() -> bool:
+    """Whether a file has changed since it was imported."""
+    return any(_stamp(path) != stamp for path, stamp in list(_stamps.items()))
+
+
 class SourceLoader(machinery.SourceFileLoader):
     """Neither reads nor writes __pycache__, which misses an edit that keeps a file's size and second."""
 
     def get_code(self, fullname: str) -> CodeType:
+        _stamps[self.path] = _stamp(self.path)
         return self.source_to_code(self.get_data(self.path), self.path)
 
 
 def load(root: Path, file: str, loader: type[SourceLoader] = SourceLoader) -> ModuleType:
-    """Imports a file of the folder root. Call it once in a process."""
+    """Imports a file of the folder root, whose other files it can then import."""
     path = Path(os.path.abspath(root / file))
     name, top = path.stem, path.parent
     while root in top.parents and (top / "__init__.py").is_file():

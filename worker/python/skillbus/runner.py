@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from skillbus import CallError, Context, Permanent, RetryAfter
-from skillbus.loading import load
+from skillbus.loading import is_stale, load
 from skillbus.target import Target
 from skillbus.values import encode
 
@@ -153,6 +153,9 @@ class Runner:
                 header, args = self._link.receive()
             except EOFError:
                 return
+            if is_stale():
+                # Such as a neighbour's script, which is no part of this skill's version. The worker starts another process.
+                os._exit(0)
             step = Step(self._link)
             self._link.reset_streams()
             self._run(step, Context(header["step"], step), args)

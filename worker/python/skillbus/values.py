@@ -58,6 +58,13 @@ def is_model(hint: Any) -> bool:
     return isinstance(hint, type) and hasattr(hint, "parse_obj") and hasattr(hint, "schema")
 
 
+def adapter_of(hint: Any) -> Any:
+    """Pydantic's adapter for one of its own types, such as HttpUrl, or None."""
+    own = isinstance(hint, type) and hint.__module__.startswith(("pydantic.", "pydantic_core.")) and ".v1" not in hint.__module__
+    adapter = getattr(sys.modules.get("pydantic"), "TypeAdapter", None) if own else None
+    return adapter and adapter(hint)
+
+
 def is_record(hint: Any) -> bool:
     """Whether it is a class with named fields: a model, a dataclass or a TypedDict."""
     return is_model(hint) or (isinstance(hint, type) and (dataclasses.is_dataclass(hint) or hasattr(hint, "__total__")))
@@ -116,6 +123,8 @@ def _decode_scalar(value: Any, hint: Any) -> Any:
         return hint(value)
     if is_a(hint, date, time):
         return hint.fromisoformat(value.upper().replace("Z", "+00:00"))
+    if adapter := adapter_of(hint):
+        return adapter.validate_python(value)
     if hint is Decimal:
         return Decimal(str(value))
     if hint is timedelta:
@@ -155,6 +164,8 @@ def _plain(value: Any) -> Any:
             return sorted(value)
         except TypeError:
             return sorted(value, key=repr)
+    if adapter := adapter_of(type(value)):
+        return adapter.dump_python(value, mode="json")
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return value.tolist()
     if isinstance(value, (abc.Iterator, abc.Sequence, abc.ValuesView, abc.Set)):

@@ -67,7 +67,7 @@ func (e *edited) says(skill, want string) {
 
 func TestServeFollowsEdits(t *testing.T) {
 	const reads = "permission_level: read_only"
-	e := serveEdited(t, reads, `echo "{\"n\": $$}" > state.json; echo one`)
+	e := serveEdited(t, reads, "echo one")
 	e.says("p/a", "one")
 
 	e.write("p/a.sh", "echo two")
@@ -94,7 +94,8 @@ func TestServeFollowsEdits(t *testing.T) {
 }
 
 func TestAReleasedVersionCannotBeEditedButCanBeRetired(t *testing.T) {
-	e := serveEdited(t, "permission_level: read_only, version: 1.0.0", "echo one")
+	e := serveEdited(t, "permission_level: read_only, version: 1.0.0", `echo "{\"n\": $$}" > state.json; echo one`)
+	e.says("p/a", "one") // its data is no edit
 	e.write("p/a.yaml", shellManifest("a", "permission_level: read_only, version: 1.0.0, priority: 5"))
 	e.server.await("skill refused.*conflicts with")
 	e.says("p/a", "one")

@@ -70,7 +70,7 @@ func (f *manifestFile) read() {
 	if !f.certain && !slices.ContainsFunc(manifests, looksLikeManifest) && (len(faults) == 0 || !mayDescribe(f.path)) {
 		return
 	}
-	f.faults = append(faults, misplaced...)
+	f.faults = slices.Concat(faults, misplaced)
 	for _, v := range manifests {
 		f.entries = append(f.entries, &entry{dir: filepath.Dir(f.path), written: v})
 	}

@@ -9,13 +9,13 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
 
 	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/internal/httpx"
 	"github.com/skillbus/skillbus/skills"
 )
 
@@ -58,7 +58,7 @@ func (c *Client) sort(err error, header http.Header) error {
 	case status == http.StatusNotFound:
 		return bus.ErrModel.With("the model %s answered 404: %s; check SKILLBUS_MODEL, and OPENAI_BASE_URL, which usually ends in /v1", name, cause)
 	case passes(status):
-		return skills.RetryAfter(retryAfter(header, time.Now()), fmt.Errorf("the model %s answered %d: %s", name, status, cause))
+		return skills.RetryAfter(httpx.RetryAfter(header, time.Now()), fmt.Errorf("the model %s answered %d: %s", name, status, cause))
 	case status != 0:
 		return bus.ErrModel.With("the model %s answered %d: %s", name, status, cause)
 	case misdirected(err):
@@ -83,21 +83,4 @@ func misdirected(err error) bool {
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	return notJSON || otherJSON || tooLarge || untrusted || errors.Is(err, errRedirect) || errors.Is(err, http.ErrSchemeMismatch)
-}
-
-// retryAfter reads either form of the header, and heeds an hour at most.
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, 3600) * float64(time.Second))
-	}
-	at, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
-	// The server's own clock, if it gives it, spares us any skew.
-	if sent, err := http.ParseTime(header.Get("Date")); err == nil {
-		now = sent
-	}
-	return min(max(at.Sub(now), 0), time.Hour)
 }

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/bustest"
@@ -47,13 +48,15 @@ type machine struct {
 	testing.TB
 	dir string
 	env []string
+	// lifetime bounds each of its processes.
+	lifetime time.Duration
 }
 
 func newMachine(t testing.TB) *machine {
 	if t, ok := t.(*testing.T); ok {
 		t.Parallel()
 	}
-	m := &machine{TB: t, dir: t.TempDir()}
+	m := &machine{TB: t, dir: t.TempDir(), lifetime: 2 * bustest.Patience}
 	m.env = []string{
 		"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + m.dir, "XDG_CONFIG_HOME=" + m.dir, "XDG_CACHE_HOME=" + filepath.Join(bin, "cache"),
 		"SKILLBUS_DATA=" + m.path("data"), "SKILLBUS_ENCODER=none", "HF_HUB_OFFLINE=1",
@@ -79,7 +82,7 @@ func (m *machine) lines(name string) []string {
 }
 
 func (m *machine) command(program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*bustest.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), m.lifetime)
 	m.Cleanup(cancel)
 	if program != "sh" {
 		program = filepath.Join(bin, program)

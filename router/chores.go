@@ -34,6 +34,7 @@ func (r *Router) maintain(ctx context.Context) {
 	})
 	every(time.Second, r.recoverQueues)
 	every(time.Second, r.tendIntake)
+	loops.Go(func() { r.watchStorage(ctx) })
 	loops.Wait()
 }
 
@@ -74,7 +75,7 @@ func (r *Router) reviver() func(*jetstream.RawStreamMsg) error {
 	}
 }
 
-// tendIntake keeps the stream of requests short, and shut while storage is.
+// tendIntake keeps the stream of requests short.
 func (r *Router) tendIntake(ctx context.Context) error {
 	stream, err := r.js.Stream(ctx, r.prefix.Stream(requestStream))
 	if err != nil {
@@ -84,7 +85,6 @@ func (r *Router) tendIntake(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = r.tendGate(ctx, info.Config)
 	for subject := range info.State.Subjects {
 		err = errors.Join(err, r.trim(ctx, stream, subject))
 	}

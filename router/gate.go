@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/internal/wire"
 )
 
 // When storage is nearly full, routers take the subjects off the stream of
@@ -47,12 +49,35 @@ func (r *Router) accountStorage(ctx context.Context) (free, total int64, err err
 	return tier.Limits.MaxStore - int64(tier.Store), tier.Limits.MaxStore, nil
 }
 
-func (r *Router) tendGate(ctx context.Context, requests jetstream.StreamConfig) error {
+// watchStorage looks the more often the less room there is, so that even a flood
+// cannot use up the reserve between two looks.
+func (r *Router) watchStorage(ctx context.Context) {
+	const floodBytesPerSecond = 1 << 30
+	for {
+		pause := time.Second
+		if free := r.gate.free.Load(); free >= 0 && free < floodBytesPerSecond && !r.gate.halted.Load() {
+			pause = max(time.Duration(free)*time.Second/floodBytesPerSecond, 10*time.Millisecond)
+		}
+		if !wire.Sleep(ctx, pause) {
+			return
+		}
+		if err := r.tendGate(ctx); err != nil && ctx.Err() == nil && r.nc.IsConnected() {
+			r.Log.Warn("storage", "cause", err)
+			wire.Sleep(ctx, time.Second)
+		}
+	}
+}
+
+func (r *Router) tendGate(ctx context.Context) error {
 	free, total, err := r.Storage(ctx)
 	if err != nil {
 		return err
 	}
-	reserve := min(total/10, 1<<30)
+	stream, err := r.js.Stream(ctx, r.prefix.Stream(requestStream))
+	if err != nil {
+		return err
+	}
+	requests, reserve := stream.CachedInfo().Config, min(total/10, 1<<30)
 	// It opens well above where it shuts, so that it does not flap.
 	wasShut := !slices.Contains(requests.Subjects, r.requestSubjects()[0])
 	shut := total > 0 && (free < reserve || wasShut && free < reserve*3/2)

@@ -120,7 +120,7 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 	}
 	r.hearing.since, r.hearing.reconnects = time.Now(), nc.Stats().Reconnects
 	if r.policy, err = r.registry.Introduce(ctx, opts.Signer.Public(), &opts.Policy); err == nil {
-		err = errors.Join(r.tendGate(ctx, r.streams.requests.CachedInfo().Config), r.listen())
+		err = errors.Join(r.tendGate(ctx), r.listen())
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.Close())

@@ -21,6 +21,8 @@ const (
 	maxDepth = jsonx.MaxDepth
 	// maxKeys bounds one mapping.
 	maxKeys = 2000
+	// maxMarks bounds the punctuation of one piece.
+	maxMarks = 2_000_000
 	// Aliases may make each piece maxGrowth times its size, and add maxAliasBytes
 	// more to a whole file.
 	maxGrowth     = 16
@@ -82,6 +84,9 @@ func (r *yamlReader) read(p piece, body ast.Node, fault *Error) {
 
 // parse returns neither a node nor a fault for a piece that holds nothing.
 func parse(p piece) (ast.Node, *Error) {
+	if err := checkSize(p.text); err != nil {
+		return nil, &Error{Line: p.line, Err: err}
+	}
 	tokens := lexer.Tokenize(string(p.text))
 	for _, t := range tokens {
 		t.Position.Line += p.line - 1
@@ -102,6 +107,29 @@ func parse(p piece) (ast.Node, *Error) {
 	}
 	return file.Docs[0].Body, nil
 }
+
+// checkSize comes before the lexer, which takes some 300 bytes for each mark.
+func checkSize(text []byte) error {
+	marks, opened := 0, 0
+	for _, c := range text {
+		switch c {
+		case '[', '{':
+			marks, opened = marks+1, opened+1
+		case ']', '}', ',', ':', '-', '?':
+			marks, opened = marks+1, 0
+		}
+		// Fewer may be text, and are left to checkShape.
+		if opened > 100*maxDepth {
+			return errTooDeep
+		}
+		if marks > maxMarks {
+			return fmt.Errorf("one YAML document has more than %d keys and items; split it, or write it as JSON", maxMarks)
+		}
+	}
+	return nil
+}
+
+var errTooDeep = fmt.Errorf("nested more than %d levels deep", maxDepth)
 
 // oddSpace is a space from a web page or a Chinese keyboard, where YAML needs a plain one.
 var oddSpace = regexp.MustCompile(`(?m)(^[ -]*|:)[\x{A0}\x{3000}]`)
@@ -137,7 +165,7 @@ func checkShape(tokens token.Tokens) *Error {
 			dashes = 0
 		}
 		if brackets+dashes > maxDepth {
-			return &Error{Line: t.Position.Line, Err: fmt.Errorf("nested more than %d levels deep", maxDepth)}
+			return &Error{Line: t.Position.Line, Err: errTooDeep}
 		}
 		isKey := t.NextType() == token.MappingValueType
 		if brackets == 0 && (isKey || t.Type == token.SequenceEntryType) && open.count(t.Position.Column, isKey) > maxKeys {

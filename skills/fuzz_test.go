@@ -1,7 +1,12 @@
 package skills_test
 
 import (
+	"archive/zip"
+	"bytes"
 	"encoding/json"
+	"io/fs"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -56,6 +61,51 @@ func FuzzLoad(f *testing.F) {
 		for _, skill := range loaded {
 			wantRegistrable(t, skill)
 		}
+	})
+}
+
+// wantContained loads a zip, which may write only a pack's folder in the cache.
+func wantContained(t *testing.T, path string) {
+	cache := ownCache(t)
+	loaded, problems := skills.Load(path)
+	if len(loaded)+len(problems) == 0 {
+		t.Error("nothing loads, and nothing is reported")
+	}
+	inPack := regexp.MustCompile(`/skillbus/packs/[0-9a-f]{16}[^/]*/[^/]+/`)
+	must(0, filepath.WalkDir(filepath.Dir(cache), func(name string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() && name != path && (!d.Type().IsRegular() || !inPack.MatchString(filepath.ToSlash(name))) {
+			t.Errorf("it left %s, a %s", name, d.Type())
+		}
+		return err
+	}))
+}
+
+// FuzzZipEntries keeps the checksums right, so that its zips are unpacked.
+func FuzzZipEntries(f *testing.F) {
+	f.Add("p/skill.yaml", "p/tool", uint32(0o755))
+	f.Add(`a\skill.yaml`, "A/./é/", uint32(fs.ModeDir))
+	f.Add("skill.yaml", "../tool", uint32(fs.ModeSymlink))
+	f.Fuzz(func(t *testing.T, first, second string, mode uint32) {
+		fuzztest.Quick(t)
+		if len(first)+len(second) > 4096 || strings.HasSuffix(first, "/") {
+			t.Skip("archive/zip may not write it")
+		}
+		other := zipped{name: second, mode: fs.FileMode(mode)}
+		path := filepath.Join(t.TempDir(), "p.zip")
+		writeZip(t, path, zipped{name: first, text: toolManifest}, other)
+		wantContained(t, path)
+	})
+}
+
+func FuzzZipBytes(f *testing.F) {
+	var data bytes.Buffer
+	w := zip.NewWriter(&data)
+	must(must(w.Create("p/skill.yaml")).Write([]byte(toolManifest)))
+	must(0, w.Close())
+	f.Add(data.String())
+	f.Fuzz(func(t *testing.T, content string) {
+		fuzztest.Quick(t)
+		wantContained(t, fuzztest.File(t, "p.zip", content))
 	})
 }
 

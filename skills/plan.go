@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -73,9 +74,16 @@ func (a Args) Resolve(value func(Ref) (json.RawMessage, error)) (Args, error) {
 	return resolved, nil
 }
 
+var escapedFrom = regexp.MustCompile(`\\u00(?:24|66|72|6[dfDF])`)
+
+// mayRefer reports whether data has "$from", or an escape for one of its characters.
+func mayRefer(data []byte) bool {
+	return bytes.Contains(data, []byte(`"$from"`)) || escapedFrom.Match(data)
+}
+
 func resolve(data json.RawMessage, value func(Ref) (json.RawMessage, error), depth int) (json.RawMessage, error) {
 	kind := jsonx.Kind(data)
-	if kind != "object" && kind != "array" || !bytes.Contains(data, []byte(`"$from"`)) {
+	if kind != "object" && kind != "array" || !mayRefer(data) {
 		return data, nil
 	}
 	if depth > MaxDepth {

@@ -84,7 +84,8 @@ func (c Chain) Follow(r *Record) (Chain, error) {
 	hash := r.Hash()
 	key, keyErr := encoding.DecodeString(r.Key)
 	signature, signatureErr := encoding.DecodeString(r.Signature)
-	if keyErr != nil || signatureErr != nil || len(key) != ed25519.PublicKeySize ||
+	// The decoder passes over line breaks, and no hash covers the signature's spelling.
+	if keyErr != nil || signatureErr != nil || len(key) != ed25519.PublicKeySize || encoding.EncodeToString(signature) != r.Signature ||
 		!ed25519.Verify(key, []byte(hash), signature) {
 		return c, fmt.Errorf("the signature of record %d does not match", r.Position)
 	}

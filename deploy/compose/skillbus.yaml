@@ -1,0 +1,2 @@
+# The routers' config. docs/operations.md lists the keys.
+timezone: UTC

@@ -1,0 +1,3 @@
+# The routers' config. docs/operations.md lists the keys.
+replicas: 3
+timezone: UTC

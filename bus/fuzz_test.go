@@ -22,7 +22,7 @@ func FuzzParseRequest(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, message string) {
 		fuzztest.Quick(t)
-		req, fault := bus.ParseRequest([]byte(fuzztest.Stretch(message)))
+		req, fault := bus.ParseRequest([]byte(fuzztest.Stretch(t, message)))
 		if max(len(req.ID), len(req.User)) > wire.MaxNameBytes || wire.IsGenerated(req.ID) || !utf8.ValidString(req.ID+req.User+req.Text) {
 			t.Fatalf("the request cannot name a run: %+v", req)
 		}

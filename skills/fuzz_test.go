@@ -191,7 +191,7 @@ func FuzzSummary(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, output string) {
 		fuzztest.Quick(t)
-		if output = fuzztest.Stretch(output); !json.Valid([]byte(output)) {
+		if output = fuzztest.Stretch(t, output); !json.Valid([]byte(output)) {
 			return
 		}
 		r := skills.Result{Output: json.RawMessage(output)}.Completed()

@@ -13,8 +13,8 @@ spec:
       metricType: AverageValue
       metadata:
         serverAddress: http://prometheus.skillbus.svc:9090
-        # A pack's queue has the pack's name. The examples' has the program's.
-        query: max(skillbus_router_queue_depth{queue="skillworker"})
+        # A pack's queue has the pack's name. That of the examples is office.
+        query: max(skillbus_router_queue_depth{queue="office"})
         # The worker's --concurrency, so that each step of the deepest queue has a slot.
         threshold: "16"
         # With no router to ask, keep the workers that there are.

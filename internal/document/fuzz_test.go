@@ -31,7 +31,7 @@ func FuzzReadText(f *testing.F) {
 // parse checks that every value is JSON and that every fault has a place.
 func parse(t *testing.T, name, text, key string) []document.Value {
 	fuzztest.Quick(t)
-	if text = fuzztest.Stretch(text); !isClean(text) {
+	if text = fuzztest.Stretch(t, text); !isClean(text) {
 		t.Skip()
 	}
 	values, faults := document.ParseList(name, []byte(text), key)
@@ -64,7 +64,7 @@ func FuzzJSON(f *testing.F) {
 			name += "l"
 		}
 		values := parse(t, name, text, "")
-		if whole := []byte(fuzztest.Stretch(text)); json.Valid(whole) && (len(values) != 1 || !bytes.Equal(values[0].JSON, bytes.TrimSpace(whole))) {
+		if whole := []byte(fuzztest.Stretch(t, text)); json.Valid(whole) && (len(values) != 1 || !bytes.Equal(values[0].JSON, bytes.TrimSpace(whole))) {
 			t.Errorf("one value reads as %v", values)
 		}
 	})
@@ -96,7 +96,7 @@ func FuzzFrontMatter(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		fuzztest.Quick(t)
-		if text = fuzztest.Stretch(text); !isClean(text) {
+		if text = fuzztest.Stretch(t, text); !isClean(text) {
 			t.Skip()
 		}
 		header, line, body := document.SplitFrontMatter(text)

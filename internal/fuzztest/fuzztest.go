@@ -3,6 +3,7 @@ package fuzztest
 
 import (
 	"flag"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,10 +14,15 @@ import (
 // budget is far more than linear work on any input needs, coverage counters included.
 const budget = 2 * time.Second
 
+func fuzzing() bool {
+	worker := flag.Lookup("test.fuzzworker")
+	return worker != nil && worker.Value.String() == "true"
+}
+
 // Quick makes a slow input a finding. It counts processor time, so a busy machine
 // finds nothing, and only while fuzzing, so plain go test times nothing.
 func Quick(t *testing.T) {
-	if worker := flag.Lookup("test.fuzzworker"); worker == nil || worker.Value.String() != "true" {
+	if !fuzzing() {
 		return
 	}
 	start := processorTime()
@@ -29,11 +35,15 @@ func Quick(t *testing.T) {
 
 // Stretch repeats what stands between « and » until it fills 32 KiB. Mutation
 // alone seldom makes the long, regular input on which quadratic work shows.
-func Stretch(text string) string {
+// While fuzzing it skips most such inputs, or they would take all the time.
+func Stretch(t *testing.T, text string) string {
 	before, rest, _ := strings.Cut(text, "«")
 	piece, after, found := strings.Cut(rest, "»")
 	if !found || piece == "" {
 		return text
+	}
+	if fuzzing() && crc32.ChecksumIEEE([]byte(text))%64 != 0 {
+		t.SkipNow()
 	}
 	return before + strings.Repeat(piece, max(1, 32<<10/len(piece))) + after
 }

@@ -15,7 +15,7 @@ func FuzzAgreesWithTheStandardLibrary(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		fuzztest.Quick(t)
-		data := []byte(fuzztest.Stretch(text))
+		data := []byte(fuzztest.Stretch(t, text))
 		members, depth, valid := jsonx.Members(data), jsonx.Depth(data), json.Valid(data)
 		if err := jsonx.Strict(data, new(json.RawMessage)); (err == nil) != (valid && depth <= jsonx.MaxDepth) {
 			t.Fatalf("Strict says %v of JSON that is valid: %v", err, valid)

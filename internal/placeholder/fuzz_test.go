@@ -15,7 +15,7 @@ func FuzzSplit(f *testing.F) {
 	spellings := map[placeholder.Kind]string{placeholder.Literal: "%s", placeholder.Argument: "{%s}", placeholder.Variable: "${%s}"}
 	f.Fuzz(func(t *testing.T, text string) {
 		fuzztest.Quick(t)
-		text = fuzztest.Stretch(text)
+		text = fuzztest.Stretch(t, text)
 		var joined strings.Builder
 		for _, part := range placeholder.Split(text) {
 			if fmt.Fprintf(&joined, spellings[part.Kind], part.Text); part.Text == "" {

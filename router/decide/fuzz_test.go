@@ -30,7 +30,7 @@ func fuzzOffice(f *testing.F) ([]*skills.Skill, func(context.Context, string) (p
 
 // fuzzText is text as a request can hold it.
 func fuzzText(t *testing.T, text string) string {
-	if text = fuzztest.Stretch(text); !utf8.ValidString(text) {
+	if text = fuzztest.Stretch(t, text); !utf8.ValidString(text) {
 		t.Skip("requests are UTF-8")
 	}
 	return text

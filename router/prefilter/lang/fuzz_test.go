@@ -18,7 +18,7 @@ func FuzzSplit(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		fuzztest.Quick(t)
-		if text = fuzztest.Stretch(text); !utf8.ValidString(text) {
+		if text = fuzztest.Stretch(t, text); !utf8.ValidString(text) {
 			t.Skip("requests are UTF-8")
 		}
 		clauses := Split(text, func(stem string) bool { return stem == "chart" })

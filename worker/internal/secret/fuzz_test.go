@@ -16,7 +16,7 @@ func FuzzHideJSON(f *testing.F) {
 	secrets := secret.Set{}.With("KEY", "xy/zw")
 	f.Fuzz(func(t *testing.T, output string) {
 		fuzztest.Quick(t)
-		if output = fuzztest.Stretch(output); !json.Valid([]byte(output)) {
+		if output = fuzztest.Stretch(t, output); !json.Valid([]byte(output)) {
 			return
 		}
 		hidden := secrets.HideJSON([]byte(output))

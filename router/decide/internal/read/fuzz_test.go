@@ -21,7 +21,7 @@ func FuzzScan(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, day uint16, lean uint8) {
 		fuzztest.Quick(t)
-		if text = fuzztest.Stretch(text); !utf8.ValidString(text) {
+		if text = fuzztest.Stretch(t, text); !utf8.ValidString(text) {
 			t.Skip("requests are UTF-8")
 		}
 		now := time.Date(2027, 1, int(day), 23, 30, 0, 0, time.FixedZone("", -5*3600))

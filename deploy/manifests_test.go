@@ -202,6 +202,16 @@ func TestVariablesAreRead(t *testing.T) {
 	}
 }
 
+func TestTheImageGetsEveryPackage(t *testing.T) {
+	allowed := strings.Fields(string(must(os.ReadFile("../.dockerignore"))))
+	for path := range strings.FieldsSeq(string(tool(t, "go", "list", "-deps", "../cmd/..."))) {
+		within, ours := strings.CutPrefix(path, "github.com/skillbus/skillbus/")
+		if top, _, _ := strings.Cut(within, "/"); ours && !slices.Contains(allowed, "!"+top) {
+			t.Errorf(".dockerignore leaves out %s", within)
+		}
+	}
+}
+
 func TestEachFileWithItsTool(t *testing.T) {
 	t.Run("hadolint", func(t *testing.T) { tool(t, "hadolint", "Dockerfile") })
 	t.Run("promtool", func(t *testing.T) {

@@ -21,6 +21,8 @@ func TestLint(t *testing.T) {
 		t.Errorf("the findings are %+v", report.Findings)
 	}
 
+	m.skillbus(0, "skills", "pack", "shop", "-o", "shop.zip")
+	m.skillbus(1, "skills", "lint", "shop.zip").says("shop.zip/skill.yaml:4: error")
 	m.skillbus(1, "skills", "lint", "nowhere").says("nowhere: error:", "[load]")
 	m.skillbus(1, "skills", "lint", "builtin:office", "--encoder", "nowhere").says("encoder:")
 	m.skillbus(2, "skills", "lint", "shop", "--ignore", "everything")

@@ -86,7 +86,8 @@ cases:
 	if r := m.skillbus(0, "skills", "test", "shop/average.test.yaml").says("3 passed, 0 failed"); r.stderr != "" {
 		t.Errorf("the test's own files were not passed over: %s", r.stderr)
 	}
-	m.skillbus(0, "skills", "test", "shop", "bill").says("1 passed, 0 failed")
+	m.skillbus(0, "skills", "pack", "shop", "-o", "shop.zip")
+	m.skillbus(0, "skills", "test", "shop.zip", "bill").says("1 passed, 0 failed")
 
 	m.write("shop/average.py", strings.Replace(shopAverage, "orders for", "sales for", 1))
 	m.skillbus(1, "skills", "test", "shop", "--case", "two").says(`-        "2 orders for eve"`, `+        "2 sales for eve"`, "differs from shop/average.snap.json")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/skillbus/skillbus/examples/office"
 	"github.com/skillbus/skillbus/internal/app"
+	"github.com/skillbus/skillbus/internal/document"
 	"github.com/skillbus/skillbus/internal/skilltest"
 	"github.com/skillbus/skillbus/skills"
 )
@@ -205,7 +206,7 @@ func (c *testCmd) suite(ctx context.Context, t *terminal, tester *skilltest.Test
 	return failUnless(report.Failed == 0)
 }
 
-// testFiles lists those under a folder, or beside a manifest.
+// testFiles lists those under a folder, in a zip, or beside a manifest.
 func (c *testCmd) testFiles() ([]string, error) {
 	path := c.Path
 	if c.Cases != "" {
@@ -219,8 +220,27 @@ func (c *testCmd) testFiles() ([]string, error) {
 	if info, err := os.Stat(path); err != nil || info.IsDir() {
 		return skilltest.Find(path)
 	}
+	if document.Format(path) == "" {
+		return c.zippedTestFiles(path)
+	}
 	files, err := skilltest.Find(filepath.Dir(path))
 	return slices.DeleteFunc(files, func(file string) bool { return filepath.Dir(file) != filepath.Dir(path) }), err
+}
+
+func (c *testCmd) zippedTestFiles(path string) (files []string, err error) {
+	if c.Update {
+		return nil, usagef("a zip's snapshots cannot be updated; test its folder, and pack that again")
+	}
+	zipped, _ := skills.Load(path) // its problems have been told
+	for _, s := range zipped {
+		found, err := skilltest.Find(s.Dir)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, found...)
+	}
+	slices.Sort(files)
+	return slices.Compact(files), nil
 }
 
 // replayReport is what --from-run prints as JSON.

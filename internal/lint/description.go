@@ -16,6 +16,9 @@ const minWords, maxWords = 8, 120
 
 // All patterns of this package match folded text, unless they say otherwise.
 var (
+	// otherScript matches a word that is neither in Latin letters nor Chinese.
+	otherScript = regexp.MustCompile(`[^\P{L}\p{Latin}\p{Han}]+`)
+
 	inputCue = regexp.MustCompile(`\b(?:takes?|taking|given|accepts?|inputs?|needs?|requires?|expects?|(?:you|users?) (?:suppl|giv|provid|nam|pass|paste|enter)\w*|two|selected|chosen|specified|provided|supplied|based on|` +
 		`(?:for|from|by|of|in) (?:an?|its|their|one))\b|输入|根据|给定|指定|传入|接收|接受|需要|基于|按|某|提供的|参数`)
 	outputCue = regexp.MustCompile(`\b(?:return(?:s|ing)?|outputs?|yield(?:s|ing)?|results?|(?:responds?|answers?|repl(?:y|ies)) with|confirm(?:s|ing|ation)|` +
@@ -51,6 +54,9 @@ func (c *checker) description(s *skills.Skill) {
 	case words > maxWords:
 		c.warn(s, DescriptionLength, field, fmt.Sprintf("the description has about %d words, and the router reads only its beginning", words),
 			fmt.Sprintf("Cut it to under %d. Move what people say to trigger, and notes on arguments to their own descriptions.", maxWords))
+	}
+	if strings.Count(text, " ") < 2*len(otherScript.FindAllString(text, -1)) {
+		return // the rest goes by words of English and Chinese
 	}
 	if action(purpose) == unknownAct {
 		c.warn(s, DescriptionAction, field, "the description does not say what the skill does",

@@ -80,6 +80,7 @@ func TestDescriptions(t *testing.T) {
 		"Returns the weather in a city. It is implemented in Rust. Not for tides.":                             "detail",
 		"Returns a city's weather: SELECT * FROM weather. Not for tides.":                                      "detail",
 		"Returns the weather in a city. " + strings.Repeat("It is very good at that. ", 25) + "Not for tides.": "length",
+		"Показывает погоду в указанном городе и возвращает температуру воздуха.":                               "",
 		"天气工具": "length action inputs output counter-example",
 		"查询指定城市的天气，返回气温。不适用于潮汐。":         "",
 		"查询指定城市的天气预报，返回气温和降水。":           "counter-example",
@@ -180,6 +181,8 @@ const rivals = `
 - {name: get_order, description: Looks up the status of an order by its number., trigger: [where is my order]}
 - {name: fetch_order_status, description: Fetches the status of an order by its number., trigger: [what is the status of my order]%s}
 - {name: cancel_order, description: Cancels an order by its number.}
+- {name: note, description: Gets the notes of a project., parameters: {project: string!, note_id: string!}}
+- {name: notes, description: Gets the notes of a project., parameters: {project: string!}}
 - {name: get_invoice, description: Looks up the status of an invoice by its number.}`
 
 func TestOverlap(t *testing.T) {

@@ -15,6 +15,8 @@ import (
 const (
 	// rivals is how many of a skill's neighbours are looked at.
 	rivals = 3
+	// gistRunes is how much of a description says what its skill is about.
+	gistRunes = 120
 	// tiedOdds is the lead within which even a skill's own words hardly find it first.
 	tiedOdds = 2
 	// Two skills are close from closeCosine, or with keywords only from closeLikeness.
@@ -87,7 +89,7 @@ func overlap(n prefilter.Neighbour) bool {
 	}
 	actA, actB := actOf(a), actOf(b)
 	switch {
-	case !sameAct(actA, actB):
+	case !sameAct(actA, actB), narrows(a, b), narrows(b, a):
 		return false
 	case cosine > 0 && n.Own.Odds-n.Other.Odds <= tiedOdds, cosine >= sameCosine && likeness < fewWords:
 		return true
@@ -95,6 +97,19 @@ func overlap(n prefilter.Neighbour) bool {
 		return true
 	}
 	return !standsOut(a, b, actB) && !standsOut(b, a, actA)
+}
+
+// narrows reports whether a is about one of the things that b is about: it requires
+// more, and some of that is of no use to b.
+func narrows(a, b *skills.Skill) bool {
+	own, theirs := a.Input.Missing(nil), b.Input.Missing(nil)
+	// Else the two may only have other names for the same arguments.
+	family := len(theirs) > 0 && !slices.ContainsFunc(theirs, func(name string) bool { return !slices.Contains(own, name) }) ||
+		contentTerms(nameOf(b))["list"] && !contentTerms(nameOf(a))["list"]
+	return len(b.InputSchema) > 0 && len(own) > len(theirs) && slices.ContainsFunc(own, func(name string) bool {
+		_, shared := b.Input.Param(name)
+		return !shared && (family && actOf(a) == reads || strings.HasSuffix(" "+lang.Words(name), " id"))
+	})
 }
 
 func actOf(s *skills.Skill) act { return action(lang.Purpose(s.Description)) }
@@ -108,7 +123,10 @@ func sameAct(a, b act) bool {
 // standsOut reports whether s is named for something that its own texts have and
 // the other's lack. Another verb for the other's act does not count.
 func standsOut(s, other *skills.Skill, theirAct act) bool {
-	texts := func(s *skills.Skill) string { return lang.Purpose(s.Description) + " " + strings.Join(s.Trigger, " ") }
+	// A long description goes on to mention much that a skill is not about.
+	texts := func(s *skills.Skill) string {
+		return skills.Shorten(lang.Purpose(s.Description), gistRunes) + " " + strings.Join(s.Trigger, " ")
+	}
 	own, theirs := contentTerms(texts(s)), contentTerms(texts(other)+" "+nameOf(other))
 	// Words in two scripts always differ.
 	if lang.Han(s.Description) != lang.Han(other.Description) {

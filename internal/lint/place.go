@@ -2,6 +2,7 @@ package lint
 
 import (
 	"errors"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,8 +30,10 @@ func (all sources) find(s *skills.Skill) written {
 	line, _ := strconv.Atoi(place[2]) // the pattern took only digits
 	if all[file] == nil {
 		all[file] = map[int][]document.Value{}
-		values, _ := document.ReadList(file, "skills") // the loader has reported its faults
+		// A zip's file is read where it was unpacked. The loader has reported its faults.
+		values, _ := document.ReadList(filepath.Join(s.Dir, filepath.Base(file)), "skills")
 		for _, v := range values {
+			v.File = file
 			all.collect(v)
 		}
 	}

@@ -50,7 +50,7 @@ var verbsByAct = map[act]string{
 		print push put quote raise reboot reconcile redact reduce refresh refund reject release renew repair repeat request research resize resolve restart restore
 		resume reverse review roll rotate round run say scale scrape select sell sign snooze speak split start strip study subscribe subtract switch sync tag take talk
 		teach test tidy train transfer trigger trim unlock
-		allow burn cluster customize dial dim enroll freeze mint redeem route segment shorten spell stream tune withdraw
+		allow burn cluster customize dial dim enroll interact freeze mint redeem route segment shorten spell stream tune withdraw
 		运行 执行 启动 打开 开启 重启 播放 控制 合并 拆分 导出 导入 部署 备份 恢复 支付 付款 转账 退款 审批 批准 测试 优化 规划 制定 设计 打印 同步 安装 加密 解密
 		压缩 复制 匹配 选择 收集 申请 审核 校验 改 算 测 读 看
 		增强 探索 提高 提升 插入 调优 调节 标记 保护 构建 集成 整合 定位 训练 修复 清理 过滤 核对 确认 录入 采集 抓取 切换 拨打 导航 用于 把 将`,

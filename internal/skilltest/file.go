@@ -8,11 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/Masterminds/semver/v3"
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/document"
@@ -180,15 +183,16 @@ func with(env map[string]string, name, value string) map[string]string {
 }
 
 // Choose finds the skill that a name stands for: an id, or a name that only one
-// skill has. No name stands for the only skill. Of several versions it takes the last.
+// skill has. No name stands for the only skill. Of several versions it takes the highest.
 func Choose(all []*skills.Skill, name string) (*skills.Skill, error) {
 	name = strings.ToLower(strings.TrimSpace(name))
-	var ids []string
+	ids := map[string]bool{}
 	var chosen *skills.Skill
 	for _, s := range all {
 		if name == "" || s.ID == name || strings.HasSuffix(s.ID, "/"+name) {
-			if chosen = s; !slices.Contains(ids, s.ID) {
-				ids = append(ids, s.ID)
+			ids[s.ID] = true
+			if chosen == nil || semver.MustParse(s.Version).GreaterThan(semver.MustParse(chosen.Version)) {
+				chosen = s
 			}
 		}
 	}
@@ -198,7 +202,7 @@ func Choose(all []*skills.Skill, name string) (*skills.Skill, error) {
 	case 1:
 		return chosen, nil
 	}
-	return nil, fmt.Errorf("say which skill: %s", skills.Shorten(strings.Join(ids, ", "), 300))
+	return nil, fmt.Errorf("say which skill: %s", skills.Shorten(strings.Join(slices.Sorted(maps.Keys(ids)), ", "), 300))
 }
 
 // Subject finds the skill that a case of a test file is for. Without a name that

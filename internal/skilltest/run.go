@@ -176,7 +176,7 @@ func (r *run) work(ctx context.Context, st *machine.Step) error {
 	if noted := r.note(st.ID); st.Parent != "" {
 		m := r.script.take(args.JSON(), r.mocksOf(st.Pin.Skill))
 		if m == nil {
-			r.refuse(fmt.Sprintf("the call of %s with %s", st.Pin.Skill, args.JSON()))
+			_ = r.refuse(fmt.Sprintf("the call of %s with %s", st.Pin.Skill, args.JSON())) // the trajectory tells of it
 			return nil
 		}
 		noted.Mocked, r.codes[st.ID] = true, m.Code

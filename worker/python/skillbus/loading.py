@@ -9,7 +9,6 @@ from importlib import machinery
 from pathlib import Path
 from types import CodeType, ModuleType
 
-
 _stamps: dict[str, object] = {}
 
 

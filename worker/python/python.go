@@ -17,7 +17,7 @@ import (
 	"github.com/skillbus/skillbus/worker"
 )
 
-// ByName, after a function's name in run.python, says that each argument goes to
+// ByName follows a function's name in run.python to say that each argument goes to
 // the parameter of its name, whatever the signature looks like.
 const ByName = "(**params)"
 

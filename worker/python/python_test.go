@@ -37,6 +37,8 @@ type script struct {
 	pool    *python.Pool
 	handler worker.Handler
 	invoke  func(ctx context.Context, skill string, args skills.Args) (skills.Result, error)
+	// err is the last that fails has seen.
+	err error
 
 	mu  sync.Mutex
 	log []string
@@ -90,11 +92,10 @@ func (s *script) callIn(ctx context.Context, args string) (string, error) {
 	return string(result.Output), err
 }
 
-func (s *script) fails(args string, want wire.Outcome, words string) error {
+func (s *script) fails(args string, want wire.Outcome, words string) {
 	s.Helper()
-	_, err := s.callIn(s.Context(), args)
-	wantFailure(s.T, err, want, words)
-	return err
+	_, s.err = s.callIn(s.Context(), args)
+	wantFailure(s.T, s.err, want, words)
 }
 
 func (s *script) call(args string) string {
@@ -247,8 +248,8 @@ func TestFates(t *testing.T) {
 		{`raise skillbus.Permanent("no such customer")`, wire.Failed, "no such customer"},
 		{`raise ctx.RetryAfter(1.5, "busy")`, wire.Retry, "busy"},
 	} {
-		err := s.fails(code(c.code), c.want, c.words)
-		if failure, _ := errors.AsType[*skills.Failure](err); c.want == wire.Retry && failure.After != 1500*time.Millisecond {
+		s.fails(code(c.code), c.want, c.words)
+		if failure, _ := errors.AsType[*skills.Failure](s.err); c.want == wire.Retry && failure.After != 1500*time.Millisecond {
 			t.Errorf("waits %s", failure.After)
 		}
 		s.gives(code("out = 1"), "1")
@@ -277,7 +278,8 @@ def run(params):
 def parse(depth):
     return parse(depth - 1) if depth else json.loads("{")
 `)
-	text := s.fails(`{}`, wire.Failed, `File "main.py", line 6, in run`).Error()
+	s.fails(`{}`, wire.Failed, `File "main.py", line 6, in run`)
+	text := fmt.Sprint(s.err)
 	if !strings.HasPrefix(text, "RuntimeError: long") || !strings.Contains(text, "caused by JSONDecodeError") ||
 		strings.Count(text, `File "helper.py", line 3`) != 1 || strings.Contains(text, "skillbus") || len(text) > 1500 {
 		t.Errorf("got %s", text)

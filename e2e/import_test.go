@@ -112,8 +112,8 @@ func TestRealMCPServers(t *testing.T) {
 	m.skillbus(0, "skills", "import", "mcp-server-time --local-timezone UTC", "-o", "pack/time", "--trusted").says("time/get_current_time")
 	m.skillbus(0, "skills", "import", "-o", "pack/disk", "--trusted", "--", "mcp-server-filesystem", "files").says("disk/read_text_file")
 
-	m.skillbus(0, "run", "--skills", "pack", `What is the current time in "Asia/Tokyo"?`).says("time/get_current_time", "+09:00")
-	m.skillbus(0, "run", "--skills", "pack", `Read the text file "notes.txt"`).says("buy milk")
+	m.skillbus(0, "run", "--skills", "pack", "What is the current time in Tokyo?").says("time/get_current_time", "+09:00")
+	m.skillbus(0, "run", "--skills", "pack", "Read the text file notes.txt").says("buy milk")
 	resume := m.skillbus(3, "run", "--skills", "pack", `Create a directory "drafts"`).resume()
 	if _, err := os.Stat(m.path("files/drafts")); err == nil {
 		t.Fatal("the directory was made without an approval")

@@ -13,7 +13,6 @@ import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
-from itertools import groupby
 from pathlib import Path
 from statistics import mean, median
 from typing import Any, Literal
@@ -29,16 +28,16 @@ BATCH = 25
 # skillbus's own limits on a reply.
 MIN_CONFIDENCE, REPLY_TOKENS = 0.6, 2048
 
-# selectSystem of router/decide/model_select_prompt.go, less the search, the ratings and deciding again.
+# selectSystem of router/decide/model_select_prompt.go, less the search, the ratings, the steps' tasks and
+# deciding again.
 SYSTEM = """\
 You route a request to skills. Most or all may be irrelevant. \
 Use only listed skills, and never answer the request yourself.
 Reply with one JSON object, on one line:
 - "analysis": one sentence on what the request asks for.
-- "selected_skills": the ids of the skills to run, with any that fetch what those need; [] if none does what is asked.
-- "plan": the steps in order, each {"skill": id, "task": the words of the request that it serves}. \
-Add "parallel": true to a step that need not wait for the one before. Leave out what the request says not to do.
-- "confidence": from 0 to 1, that the plan is what the person wants.
+- "selected_skills": the ids of the skills to run, in order, with any that fetch what those need; \
+[] if none does what is asked.
+- "confidence": from 0 to 1, that the selection is what the person wants.
 - "need_clarification": true, with a "question" in the request's language, if you cannot tell which skill is meant, \
 or the skills can do only a part of the request or cannot honour a condition in it. \
 Never ask for arguments; they are filled in later.
@@ -189,11 +188,9 @@ def reply_schema(ids: list[str]) -> object:
     def text(limit: int) -> object:
         return {"type": "string", "maxLength": limit}
 
-    step = closed({"skill": {"enum": ids}, "task": text(200)}, parallel={"type": "boolean"})
     fields = {
         "analysis": text(300),
         "selected_skills": {"type": "array", "maxItems": 12, "items": {"enum": ids}},
-        "plan": {"type": "array", "maxItems": 12, "items": step},
         "confidence": {"type": "number"},
         "need_clarification": {"type": "boolean"},
     }
@@ -225,9 +222,7 @@ def read_reply(content: str, ids: list[str]) -> tuple[Outcome, list[str]]:
     """Reads a reply as skillbus does, without its repair call and the guards that need a search."""
     try:
         reply = json.loads(content)
-        steps = [(step["skill"], step["task"]) for step in reply["plan"]] if reply["selected_skills"] else []
-        plan = [skill for (skill, _), _ in groupby(steps)]
-        plan += [skill for skill in dict.fromkeys(reply["selected_skills"]) if skill not in plan]
+        plan = list(dict.fromkeys(reply["selected_skills"]))
         if not set(plan) <= set(ids) or not 0 <= reply["confidence"] <= 1:
             return "failed", []
         unsure = plan and reply["confidence"] < MIN_CONFIDENCE

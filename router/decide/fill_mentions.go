@@ -37,6 +37,15 @@ func (r *reading) mentions(s *slot) []mention {
 	case flagSlot:
 		return r.flagMentions(s)
 	case idSlot, nameSlot:
+		if r.takesPath(s) {
+			found = r.pathMentions(s)
+		} else if s.takesZone() {
+			found = r.zoneMentions(s)
+		}
+		// An identifier that is read there would be a part of the same value.
+		if len(found) > 0 {
+			return append(r.quoteMentions(s), found...)
+		}
 		return append(r.quoteMentions(s), r.idMentions(s)...)
 	case proseSlot:
 		return r.quoteMentions(s)

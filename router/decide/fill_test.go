@@ -37,6 +37,10 @@ var fillSchemas = map[string]string{
 	"fetch":    `{"url": "string!", "limit": "integer", "tags": {"type": "array", "items": {"enum": ["red", "dark_blue"]}}}`,
 	"route":    `{"from": "string!", "to": "string!"}`,
 	"consult":  `{"question": "string!"}`,
+	"open":     `{"path": "string!", "head": "integer"}`,
+	"copy":     `{"source_path": "string!", "target_path": "string!"}`,
+	"clock":    `{"timezone": {"type": "string", "required": true, "description": "An IANA name."}}`,
+	"shift":    `{"source_timezone": "string!", "time": "string!", "target_timezone": "string!"}`,
 	"chart":    `{"rows": "array!", "title": "string"}`,
 }
 
@@ -328,5 +332,29 @@ func TestFillFitsTheSchema(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestFillPathsAndZones(t *testing.T) {
+	for _, c := range [][3]string{
+		{"open", "Read the file /srv/Box7/Notes.txt.", `path=/srv/Box7/Notes.txt`},
+		{"open", `show C:\Users\me\a.csv please`, `path=C:\\Users\\me\\a.csv`},
+		{"open", "what is in ~/projects?", `path=~/projects`},
+		{"open", "open README.md", `path=README.md`},
+		{"open", "读取 /srv/notes.txt的内容", `path=/srv/notes.txt`},
+		{"open", `read "/srv/my notes.txt"`, `path=/srv/my notes.txt`},
+		{"open", "read /srv/my notes.txt", ""},
+		{"open", "list /srv/New Folder", ""},
+		{"open", "读取 /srv/季度报告.txt", ""},
+		{"open", "read /a/one.txt and /a/two.txt", ""},
+		{"open", "read the mail of bob@example.com and/or https://example.com/a.txt", ""},
+		{"copy", "copy /a/one.txt to /b/two.txt", `source_path=/a/one.txt target_path=/b/two.txt`},
+		{"clock", "what time is it in new york?", `timezone=America/New_York`},
+		{"clock", "the time in Asia/Tokyo", `timezone=Asia/Tokyo`},
+		{"clock", "the time in Paris, Texas", ""},
+		{"clock", "the time in Springfield", ""},
+		{"shift", "convert 15:30 from Europe/London to UTC", `source_timezone=Europe/London target_timezone=UTC time=15:30`},
+	} {
+		wantFilling(t, fillForm(t, c[0], c[1]), c[2])
 	}
 }

@@ -66,6 +66,20 @@ func TestARetiredVersionGetsNoNewPlan(t *testing.T) {
 	}
 }
 
+func TestAnApprovedStepLeavesARetiredVersion(t *testing.T) {
+	t.Parallel()
+	b := bustest.New(t)
+	b.Router(router.Options{})
+	b.Worker(released("1.0.0", "sensitive_action"), released("2.0.0", "sensitive_action"))
+	client := b.Client("")
+	run := must(client.Ask(b.Ctx, bus.Request{Skill: "a/b"}))
+	must(client.Retire(b.Ctx, bus.Retirement{ID: "a/b", Version: "2.0.0"}))
+	must(client.Approve(b.Ctx, bus.Action{ID: run.ID, Wait: run.Waiting[0].ID}))
+	if run = bustest.Expect(t, bus.NeedsApproval, must(client.Wait(b.Ctx, run.ID))); run.Steps[0].Version != "1.0.0" {
+		t.Fatal(run)
+	}
+}
+
 func TestEachOfManyOffersGetsItsVerdict(t *testing.T) {
 	t.Parallel()
 	b := bustest.New(t)

@@ -76,6 +76,7 @@ func TestPublishedSchemasAreCurrent(t *testing.T) {
 		"report": schemaOf[wire.Report](true), "abort": schemaOf[wire.Attempt](false),
 		"call": schemaOf[wire.Invocation](true), "inquiry": schemaOf[wire.Inquiry](true), "child": schemaOf[wire.Child](false),
 		"put": schemaOf[wire.Put](true), "read": schemaOf[wire.Read](true), "chunk": schemaOf[wire.Chunk](false),
+		"retirement": schemaOf[bus.Retirement](true), "retired": schemaOf[bus.Retired](false),
 		"record": schemaOf[tracing.Record](false),
 	} {
 		want := append(must(json.MarshalIndent(schema, "", "  ")), '\n')

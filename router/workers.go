@@ -82,6 +82,11 @@ func (r *Router) claim(ctx context.Context, namespace string, c wire.Claim) (gra
 		if err := t.forget(); err != nil {
 			return err
 		}
+		if r.registry.Retired(c.Digest) {
+			if err := t.tick(); err != nil { // the step may move to another version
+				return err
+			}
+		}
 		if err := t.feed(machine.Input{Claimed: &machine.Claimed{Delivery: d, Digest: c.Digest}}); err != nil {
 			return err
 		}

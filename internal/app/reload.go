@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/skillbus/skillbus/internal/executor"
 	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/skills"
@@ -160,15 +158,4 @@ func (c *crew) outlastingEdits(skill *skills.Skill, handler worker.Handler) work
 		}
 		return result, skills.RetryAfter(0, err)
 	}
-}
-
-// replacing lets a worker's collectors take the place of those of the worker
-// before it. Counters then start again from zero, as after a restart.
-type replacing struct{ *prometheus.Registry }
-
-func (r replacing) MustRegister(collectors ...prometheus.Collector) {
-	for _, collector := range collectors {
-		r.Unregister(collector)
-	}
-	r.Registry.MustRegister(collectors...)
 }

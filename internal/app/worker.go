@@ -101,7 +101,7 @@ func (c *crew) replace(ctx context.Context, packs []*skills.Skill) (err error) {
 
 func (c *crew) startWorker(ctx context.Context, packs []*skills.Skill) (w *worker.Worker, stuck []*skills.Skill, err error) {
 	w, err = worker.New(c.Conn, worker.Options{
-		Name: workerName, Prefix: c.cfg.Prefix, Concurrency: c.cfg.Concurrency, Log: c.roles.Log, Metrics: replacing{c.metrics},
+		Name: workerName, Prefix: c.cfg.Prefix, Concurrency: c.cfg.Concurrency, Log: c.roles.Log, Metrics: c.metrics,
 		// A folder is opened with other packs from one time to the next.
 		Transient: c.roles.Broker,
 	})

@@ -3,7 +3,6 @@ package executor
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 
@@ -53,7 +52,3 @@ func (s *Set) Handler(skill *skills.Skill) (worker.Handler, error) {
 
 // Close ends the processes and sessions that handlers have opened.
 func (s *Set) Close() error { return errors.Join(s.python.close(), s.mcp.close()) }
-
-func unsupported(skill *skills.Skill) (worker.Handler, error) {
-	return nil, fmt.Errorf("run.%s: this worker does not run it", skill.Run.Kinds()[0])
-}

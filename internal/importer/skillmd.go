@@ -20,11 +20,10 @@ import (
 const skillMDName = "SKILL.md"
 
 // promptInput takes the request's own words: the local decider gives those to a
-// required input named question. text is required too, though it has a default,
-// since a lone required input would get only what the request has in quotes.
+// required input named question.
 const promptInput = `{"type":"object","properties":{` +
 	`"question":{"type":"string","description":"What the person wants done, in their own words, with all that they gave for it."},` +
-	`"text":{"type":"string","description":"Material to work on that an earlier step gave, if any.","default":""}},"required":["question","text"]}`
+	`"text":{"type":"string","description":"Material to work on that an earlier step gave, if any."}},"required":["question"]}`
 
 // FromSkillMD reads a SKILL.md file, or all that a folder holds at any depth.
 // Each becomes a prompt skill.

@@ -326,8 +326,9 @@ func (r *reading) quoteMentions(s *slot) []mention {
 			}
 		}
 	}
-	only := s.Required && required == 1 && (texts == 1 || s.kind == proseSlot)
-	body := s.kind == proseSlot && bodyNames[s.head()] && bodies == 1
+	// A question may quote something, and is still the whole of what was said.
+	only := s.Required && required == 1 && (texts == 1 || s.kind == proseSlot) && !s.isQuestion()
+	body := s.kind == proseSlot && bodyNames[s.head()] && bodies == 1 && !s.isQuestion()
 
 	var found []mention
 	if r.tail.End > r.tail.Start && s.kind == proseSlot && (body || only && bodies == 0) {

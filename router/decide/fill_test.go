@@ -176,6 +176,8 @@ var fillCases = []struct{ skill, text, want string }{
 	{"route", `from "Oslo" to "Rome" next week`, "from=Oslo to=Rome"},
 	{"route", "from Oslo to Rome next week", ""},
 	{"route", "from 2026-12-01 to 2026-12-05", "from=2026-12-01 to=2026-12-05"},
+	{"consult", "what does 'PTO' stand for", "question=what does 'PTO' stand for"},
+	{"consult", "shorten this: we are late", "question=shorten this: we are late"},
 	{"consult", "⟦can I expense a taxi⟧ and book a room", "question=can I expense a taxi"},
 
 	{"visit_totals", "⟦north visits last week⟧ and mail them → make it last month", "since=2026-12-01 site=north until=2026-12-31"},

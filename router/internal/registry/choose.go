@@ -67,12 +67,18 @@ func (r *Registry) Choose(ctx context.Context, id string) (*Choice, error) {
 }
 
 // Served reports whether a live worker runs a pin's version from the pin's queue.
+// A retired version counts only while no other has a worker.
 func (r *Registry) Served(pin machine.Pin) bool {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	e := r.byDigest[pin.Digest]
 	if e == nil {
 		return false
+	}
+	if r.isRetired(e) {
+		if other := r.choose(e.ID); other != nil && other.Workers > 0 {
+			return false
+		}
 	}
 	workers, queue := r.serving(e, pin.Queue)
 	return workers > 0 && queue == pin.Queue

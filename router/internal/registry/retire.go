@@ -24,6 +24,14 @@ type retiredAt struct {
 // isRetired is called with the lock held.
 func (r *Registry) isRetired(e *entry) bool { return r.retired[release{e.ID, e.Version}].retired }
 
+// Retired reports whether a digest's version is.
+func (r *Registry) Retired(digest string) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	e := r.byDigest[digest]
+	return e != nil && r.isRetired(e)
+}
+
 // putRetirement is called with the lock held.
 func (r *Registry) putRetirement(value retirement, revision uint64) {
 	if r.retired[value.release].revision >= revision {

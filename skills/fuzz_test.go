@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"regexp"
@@ -109,10 +110,45 @@ func FuzzZipBytes(f *testing.F) {
 	})
 }
 
+// forkingSchema has the validator try two branches at each level of a value.
+const forkingSchema = `{"oneOf": [{"properties": {"a": {"$ref": "#"}}}, {"properties": {"a": {"$ref": "#"}}, "required": ["b"]}]}`
+
+func nested(depth int) string {
+	return strings.Repeat(`{"a":`, depth) + "{}" + strings.Repeat("}", depth)
+}
+
+func TestACheckThatWouldNotEndIsRefused(t *testing.T) {
+	check := func(schema, value string) error {
+		skill := must(skills.New(skills.Manifest{ID: "a/b", Description: "d", InputSchema: json.RawMessage(schema)}, skills.Origin{}))
+		return skill.Input.Check(json.RawMessage(value))
+	}
+	doubling := `{"$ref": "#/$defs/0", "$defs": {"40": false`
+	for i := range 40 {
+		doubling += fmt.Sprintf(`, "%d": {"anyOf": [{"$ref": "#/$defs/%d"}, {"$ref": "#/$defs/%[2]d"}]}`, i, i+1)
+	}
+	for schema, value := range map[string]string{forkingSchema: nested(40), doubling + "}}": "{}"} {
+		if err := check(schema, value); err == nil || !strings.Contains(err.Error(), "too long") {
+			t.Errorf("%.40s: %v", schema, err)
+		}
+	}
+	for schema, value := range map[string]string{
+		forkingSchema: nested(10),
+		`{"additionalProperties": {"anyOf": [{"type": "object", "$ref": "#"}, {"type": "array", "$ref": "#"}]}}`: nested(60),
+		`{"properties": {"a": {"items": {"$ref": "#"}}}}`:                                                        `{"a": [` + strings.Repeat("{},", 120_000) + "{}]}",
+	} {
+		if err := check(schema, value); err != nil {
+			t.Errorf("%.40s: %v", schema, err)
+		}
+	}
+}
+
 func FuzzSchema(f *testing.F) {
 	f.Add(`{"a": "string!", "b": "Email[]", "c": {"type": "date", "required": true}, "d": {"enum": [1], "x-aliases": {"1": "one"}, "x-type": "T"}}`, `{"a": "x", "d": 1.0}`)
 	f.Add(`{"type": "object", "required": ["n", "z"], "properties": {"n": {"$ref": "#/$defs/n"}}, "$defs": {"n": {"anyOf": [{"type": "null"}, {"maximum": 5, "multipleOf": 0.1}]}}}`, `{"n": 1e999}`)
 	f.Add(`{"properties": {"l": {"items": {"$ref": "#"}, "pattern": "^a+$", "uniqueItems": true}}, "additionalProperties": false}`, `{"l": [{"l": []}], "x": 0}`)
+	f.Add(`{"a": "string", "a": "number"}`, `{"a": 1}`)
+	f.Add(`{"$ref": "#/x", "x": {"anyOf": [{"$ref": "#"}, true]}}`, `{}`)
+	f.Add(forkingSchema, nested(40))
 	f.Fuzz(func(t *testing.T, schema, value string) {
 		fuzztest.Quick(t)
 		skill, err := skills.New(skills.Manifest{ID: "a/b", Description: "d", Parameters: json.RawMessage(schema), OutputSchema: json.RawMessage(schema)}, skills.Origin{})
@@ -138,7 +174,7 @@ func FuzzSchema(f *testing.F) {
 }
 
 func FuzzDuration(f *testing.F) {
-	for _, seed := range []string{"90", "1h 30m", "0.5D", "1e-9", "3650d", "-1s", "nan", "87599h59m59.5s"} {
+	for _, seed := range []string{"90", "1h 30m", "0.5D", "1e-9", "3650d", "-1s", "nan", "87599h59m59.123456789s"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

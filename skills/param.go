@@ -99,15 +99,19 @@ func notNull(schema json.RawMessage) bool {
 func readParams(root json.RawMessage) []Param {
 	k := readKeywords(root, root, 0)
 	var params []Param
-	described := map[string]bool{}
+	places := map[string]int{}
 	for _, m := range jsonx.Members(k.Properties) {
 		p := readParam(root, m.Value, true)
 		p.Name, p.Required = m.Key, slices.Contains(k.Required, m.Key)
-		params = append(params, p)
-		described[m.Key] = true
+		if i, repeated := places[m.Key]; repeated {
+			params[i] = p // as for the validator, the last one counts
+		} else {
+			places[m.Key], params = len(params), append(params, p)
+		}
 	}
 	for _, name := range k.Required {
-		if !described[name] {
+		if _, listed := places[name]; !listed {
+			places[name] = len(params)
 			params = append(params, Param{Name: name, Required: true, Schema: json.RawMessage("{}")})
 		}
 	}

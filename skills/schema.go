@@ -24,12 +24,15 @@ const MaxDepth = 64
 type Schema struct {
 	compiled func() (*jsonschema.Schema, error)
 	params   func() []Param
+	// refers says that it may hold a reference, in whatever spelling.
+	refers bool
 }
 
 func newSchema(raw json.RawMessage) *Schema {
 	return &Schema{
 		compiled: sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(raw) }),
 		params:   sync.OnceValue(func() []Param { return readParams(raw) }),
+		refers:   slices.ContainsFunc([]string{`$ref"`, `Ref"`, `\u00`}, func(mark string) bool { return bytes.Contains(raw, []byte(mark)) }),
 	}
 }
 
@@ -88,6 +91,9 @@ func (s *Schema) Check(value json.RawMessage) error {
 	doc, err := decodeBounded(value)
 	if err != nil || schema == nil {
 		return err
+	}
+	if s.refers && !affordable(schema, doc, len(value)) {
+		return errTooCostly
 	}
 	return explain(schema.Validate(doc))
 }

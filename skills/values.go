@@ -65,17 +65,18 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	}
 	count, err := strconv.ParseFloat(number, 64)
 	nanos := count * float64(unit)
+	exact := time.Duration(nanos)
 	if err != nil {
 		parsed, err := time.ParseDuration(written)
 		if err != nil {
 			return fmt.Errorf("%.40q is not a duration; write it like 30s, 5m, 2h or 7d", text)
 		}
-		nanos = float64(parsed)
+		nanos, exact = float64(parsed), parsed
 	}
 	if inRange := nanos >= 0 && nanos <= float64(maxDuration); !inRange {
 		return errors.New("a duration lies between zero and ten years")
 	}
-	*d = Duration(nanos)
+	*d = Duration(exact)
 	return nil
 }
 

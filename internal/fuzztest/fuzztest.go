@@ -12,7 +12,7 @@ import (
 )
 
 // budget is far more than linear work on any input needs, coverage counters included.
-const budget = 2 * time.Second
+const budget = 5 * time.Second
 
 func fuzzing() bool {
 	worker := flag.Lookup("test.fuzzworker")

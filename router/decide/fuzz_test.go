@@ -114,7 +114,7 @@ func FuzzLocalFill(f *testing.F) {
 		"visit_totals": "visits in the north from March 3 to last Friday, not IT", "exchange": "把 1.5万 美元换成欧元, or $20",
 		"notify": `tell the crew and b@example.com, subject "Hi", saying all is well`, "refund": "refund order A-1001 amount=12.50 without shipping",
 		"book": "book 4 guests tomorrow at 7:30pm for an hour", "remind": "remind me in 2 hours to call", "fetch": "get the top 5 red from https://example.com",
-		"route": "from Paris to «a »", "forward": "to «a@example.com, »", "dose": "«age 5 »",
+		"route": "from Paris to Rome", "forward": "to a@example.com, cc b@example.com", "dose": "«age 5 »",
 	} {
 		f.Add(uint8(slices.Index(names, name)), text, "12")
 	}

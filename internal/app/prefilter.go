@@ -23,22 +23,16 @@ func (a *App) startPrefilter(ctx context.Context) (*prefilter.Prefilter, error) 
 	if a.roles.Patient {
 		opts.Patience, opts.SharedTimeout = 24*time.Hour, 10*time.Second
 	}
-	source := &encoderSource{app: a, dir: a.cfg.encoderFolder()}
+	source := &encoderSource{roles: a.roles, dir: a.cfg.encoderFolder()}
 	a.onClose(source.close)
 	var err error
 	if opts.Shared, err = a.sharedIndex(source); err != nil {
 		return nil, err
 	}
-	if !strings.EqualFold(a.cfg.Encoder, noEncoder) {
-		opts.Open = source.open
+	if err := source.offer(&a.cfg, &opts); err != nil {
+		return nil, err
 	}
-	switch {
-	case source.dir != "":
-		// A folder that the user named is not to be done without.
-		if err := source.load(); err != nil {
-			return nil, fmt.Errorf("encoder: %w", err)
-		}
-	case opts.Open != nil && a.roles.Routing:
+	if opts.Open != nil && a.roles.Routing {
 		if err := source.fetch(ctx); err != nil {
 			opts.Open = func(context.Context) (prefilter.Encoder, prefilter.VectorCache, error) { return nil, nil, err }
 		}
@@ -51,10 +45,32 @@ func (a *App) startPrefilter(ctx context.Context) (*prefilter.Prefilter, error) 
 	return p, ctx.Err()
 }
 
+// Search gives a prefilter the configured encoder, for a command that has no bus.
+// Call done once that prefilter is closed.
+func (c *Config) Search(roles Roles) (opts prefilter.Options, done func() error, err error) {
+	source := &encoderSource{roles: roles, dir: c.encoderFolder()}
+	err = source.offer(c, &opts)
+	return opts, source.close, err
+}
+
+// offer gives the encoder to a prefilter, unless there is to be none.
+func (s *encoderSource) offer(c *Config, opts *prefilter.Options) error {
+	if !strings.EqualFold(c.Encoder, noEncoder) {
+		opts.Open = s.open
+	}
+	// A folder that the user named is not to be done without.
+	if s.dir != "" {
+		if err := s.load(); err != nil {
+			return fmt.Errorf("encoder: %w", err)
+		}
+	}
+	return nil
+}
+
 // encoderSource opens the encoder and its cache. The prefilter calls it from one
 // goroutine at a time, and is closed before it.
 type encoderSource struct {
-	app   *App
+	roles Roles
 	dir   string
 	model *encoder.Model
 	cache *encoder.Cache
@@ -62,7 +78,7 @@ type encoderSource struct {
 
 func (s *encoderSource) fetch(ctx context.Context) (err error) {
 	if s.dir == "" {
-		s.dir, err = encoder.Fetch(ctx, s.app.roles.Progress)
+		s.dir, err = encoder.Fetch(ctx, s.roles.Progress)
 	}
 	if transfer, ok := errors.AsType[*url.Error](err); ok {
 		err = transfer.Err // the URL is long, and may hold a mirror's password
@@ -92,7 +108,7 @@ func (s *encoderSource) open(ctx context.Context) (prefilter.Encoder, prefilter.
 		s.cache, err = encoder.OpenCache(filepath.Join(base, "skillbus"), s.model.ID())
 	}
 	if err != nil {
-		s.app.roles.Log.Warn("vectors will be computed again at each start", "cause", err)
+		s.roles.Log.Warn("vectors will be computed again at each start", "cause", err)
 		return s.model, nil, nil
 	}
 	return s.model, s.cache, nil

@@ -18,9 +18,12 @@ type skillsCmd struct {
 	List    listSkillsCmd `cmd:"" help:"List the skills that the caller may use."`
 	Show    showSkillCmd  `cmd:"" help:"Show one skill's manifest."`
 	Suggest suggestCmd    `cmd:"" help:"Have the model draft triggers and counter-examples."`
-	importCmds
-	authorCmds
-	checkCmds
+	New     newSkillCmd   `cmd:"" help:"Write a small working skill to start from."`
+	Pack    packCmd       `cmd:"" help:"Make a zip of a folder of skills, which any bus loads as it is."`
+	Retire  retireCmd     `cmd:"" help:"Keep new plans from getting a skill, or one version of it."`
+	Import  importCmd     `cmd:"" help:"Make skills of SKILL.md files, an MCP server, OpenAPI or Python."`
+	Lint    lintCmd       `cmd:"" help:"Find what makes skills hard to route to, unsafe or unable to run."`
+	Test    testCmd       `cmd:"" help:"Run a skill alone against mocks, or a failed step of a run again."`
 }
 
 // withCatalog looks at packs that are named without a data folder in a folder of

@@ -12,12 +12,6 @@ import (
 	"github.com/skillbus/skillbus/skills"
 )
 
-type authorCmds struct {
-	New    newSkillCmd `cmd:"" help:"Write a small working skill to start from."`
-	Pack   packCmd     `cmd:"" help:"Make a zip of a folder of skills, which any bus loads as it is."`
-	Retire retireCmd   `cmd:"" help:"Keep new plans from getting a skill, or one version of it."`
-}
-
 type newSkillCmd struct {
 	Name     string `arg:"" help:"namespace/name, or a path that ends so. The skill gets a folder of that name."`
 	Executor string `short:"e" help:"How it runs: python, command or prompt." enum:"python,command,prompt" default:"python"`

@@ -12,10 +12,6 @@ import (
 	"github.com/skillbus/skillbus/skills"
 )
 
-type importCmds struct {
-	Import importCmd `cmd:"" help:"Make skills of SKILL.md files, an MCP server, OpenAPI or Python."`
-}
-
 type importCmd struct {
 	Source    []string `arg:"" optional:"" sep:"none" help:"A SKILL.md or a folder of them, an OpenAPI document, a Python file, a saved MCP tool list, or an MCP server's URL or command. The command's words may also follow --."`
 	Out       string   `short:"o" required:"" placeholder:"DIR" help:"The folder to write to."`

@@ -3,17 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"log/slog"
 	"slices"
 	"strings"
 
 	"github.com/skillbus/skillbus/internal/app"
-	"github.com/skillbus/skillbus/internal/encoder"
 	"github.com/skillbus/skillbus/internal/lint"
-	"github.com/skillbus/skillbus/router/prefilter"
 )
 
 type lintCmd struct {
@@ -48,14 +44,15 @@ func (c *lintCmd) Run(ctx context.Context, t *terminal) error {
 	for _, problem := range problems {
 		t.warnf("warning: skipped: %v", problem)
 	}
-	source := &lintEncoder{name: cmp.Or(c.Encoder, cfg.Encoder, "default"), terminal: t}
-	defer source.close()
-	if !strings.EqualFold(source.name, "none") {
-		in.Search.Open = source.open
+	cfg.Encoder = cmp.Or(c.Encoder, cfg.Encoder)
+	var done func() error
+	if in.Search, done, err = cfg.Search(app.Roles{Log: slog.New(warnings{t}), Progress: t.download()}); err != nil {
+		return err
 	}
+	defer func() { _ = done() }() // the findings stand, and the cache only saves time
 	t.status(fmt.Sprintf("… checking %d skills", len(in.Skills)))
 	report, err := lint.Check(ctx, in)
-	if err = cmp.Or(err, source.err); err != nil {
+	if err != nil {
 		return err
 	}
 	if t.json = c.JSON; t.json {
@@ -79,43 +76,4 @@ func counted(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// lintEncoder opens the routers' encoder and vector cache, with no bus.
-type lintEncoder struct {
-	*terminal
-	name  string
-	model *encoder.Model
-	cache *encoder.Cache
-	// err is why a folder that the user named did not open, which is not to be done without.
-	err error
-}
-
-func (e *lintEncoder) open(ctx context.Context) (_ prefilter.Encoder, _ prefilter.VectorCache, err error) {
-	dir := e.name
-	if strings.EqualFold(dir, "default") {
-		if dir, err = encoder.Fetch(ctx, e.download()); err != nil {
-			return nil, nil, errors.New("the encoder could not be downloaded") // the cause may hold a mirror's password
-		}
-	}
-	if e.model, err = encoder.Open(dir); err != nil {
-		e.err = fmt.Errorf("encoder: %w", err)
-		return nil, nil, e.err
-	}
-	if base, err := os.UserCacheDir(); err == nil {
-		if e.cache, err = encoder.OpenCache(filepath.Join(base, "skillbus"), e.model.ID()); err == nil {
-			return e.model, e.cache, nil
-		}
-	}
-	return e.model, nil, nil
-}
-
-// close has nothing to report: the findings stand, and the cache only saves time.
-func (e *lintEncoder) close() {
-	if e.cache != nil {
-		_ = e.cache.Close()
-	}
-	if e.model != nil {
-		_ = e.model.Close()
-	}
 }

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 
 	"github.com/skillbus/skillbus/internal/jsonx"
 )
@@ -22,6 +24,8 @@ type yamlWriter struct {
 	anchors map[string]ast.Node
 	budget  int
 }
+
+var signedExponent = regexp.MustCompile(`^-?\d+[eE][+-]\d+$`)
 
 func (w *yamlWriter) reach(node ast.Node) {
 	for ; w.line < node.GetToken().Position.Line; w.line++ {
@@ -81,7 +85,9 @@ func (w *yamlWriter) write(node ast.Node, depth int) error {
 		w.Write(jsonx.Must(n.Value.Value))
 	default:
 		spelling := node.GetToken().Value
-		if t := node.Type(); (t == ast.IntegerType || t == ast.FloatType) && json.Valid([]byte(spelling)) {
+		// The parser takes 1e-7 for text. Without a sign, as in a hash such as 12e45, that is likelier.
+		small := node.GetToken().Type == token.StringType && signedExponent.MatchString(spelling)
+		if t := node.Type(); (t == ast.IntegerType || t == ast.FloatType || small) && json.Valid([]byte(spelling)) {
 			w.WriteString(spelling)
 		} else {
 			w.Write(jsonx.Must(spelling))

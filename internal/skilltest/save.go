@@ -1,12 +1,10 @@
 package skilltest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -54,25 +52,13 @@ func Save(path string, cases []Case) error {
 	return errors.Join(err, file.Close())
 }
 
-// jsonToken matches a string or a number.
-var jsonToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\d[\d.eE+-]*`)
-
-// withPoint turns 1e-7, which the YAML reader takes for text, into 1.0e-7.
-func withPoint(token []byte) []byte {
-	at := bytes.IndexAny(token, `".eE`)
-	if at < 0 || token[at] == '"' || token[at] == '.' {
-		return token
-	}
-	return slices.Concat(token[:at], []byte(".0"), token[at:])
-}
-
 // writeItem writes a case or a mock as an item of a YAML list. Its values stay
 // JSON, which YAML cannot take for anything else.
 func writeItem(text *strings.Builder, margin string, object []byte) {
 	mark := "- "
 	for _, m := range jsonx.Members(object) {
 		if m.Key != "mocks" {
-			fmt.Fprintf(text, "%s%s%s: %s\n", margin, mark, m.Key, jsonToken.ReplaceAllFunc(m.Value, withPoint))
+			fmt.Fprintf(text, "%s%s%s: %s\n", margin, mark, m.Key, m.Value)
 		} else {
 			fmt.Fprintf(text, "%s%smocks:\n", margin, mark)
 			for _, mock := range jsonx.Members(m.Value) {

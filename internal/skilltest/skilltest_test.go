@@ -202,7 +202,7 @@ func TestSaveKeepsTheFileAndTheValues(t *testing.T) {
 		t.Fatal(err)
 	}
 	cases, err := skilltest.Load(p.file)
-	if err != nil || len(cases) != 2 || string(jsonx.Must(cases[1])) != strings.ReplaceAll(string(jsonx.Must(saved)), "1e-7", "1.0e-7") {
+	if err != nil || len(cases) != 2 || string(jsonx.Must(cases[1])) != string(jsonx.Must(saved)) {
 		t.Errorf("read back %s (%v)", jsonx.Must(cases), err)
 	}
 	if text, _ := os.ReadFile(p.file); !strings.HasPrefix(string(text), before) {

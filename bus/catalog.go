@@ -75,6 +75,6 @@ func (c *Client) Retire(ctx context.Context, r Retirement) (*Retired, error) {
 	if err := skills.CheckID(r.ID); err != nil {
 		return nil, ErrBadRequest.With("the id %v", err)
 	}
-	retired, err := wire.Call[*Retired](ctx, c.nc, c.prefix.Worker(skills.Namespace(r.ID), "retire"), r)
-	return retired, fromWire(err)
+	namespace := skills.Namespace(r.ID)
+	return request[*Retired](ctx, c, c.prefix.Worker(namespace, "retire"), c.login.Require(wire.WorkerRole, namespace), r)
 }

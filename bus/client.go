@@ -19,7 +19,8 @@ import (
 	"github.com/skillbus/skillbus/skills"
 )
 
-// Options configure a Client.
+// Options configure a Client. On a connection with a login from `skillbus
+// nats-config`, both default to that login's.
 type Options struct {
 	// Prefix is the first token of the bus's subjects. The default is "agent".
 	Prefix string
@@ -33,24 +34,63 @@ type Client struct {
 	js     jetstream.JetStream
 	prefix wire.Prefix
 	caller string
+	login  wire.Login
+	// mayCall is why the login is known to be no caller's, or nil.
+	mayCall error
+	// everyone says that Tail gives all callers' records.
+	everyone bool
 }
 
 // New makes a client on a connection that the caller keeps and closes. opts may be nil.
+// It fails if the connection's login could get no reply, or is another caller's.
 func New(nc *nats.Conn, opts *Options) (*Client, error) {
 	opts = cmp.Or(opts, &Options{})
-	prefix, err := wire.ParsePrefix(opts.Prefix)
+	prefix, login, err := wire.Join(nc, opts.Prefix)
 	if err != nil {
 		return nil, err
 	}
 	caller := cmp.Or(opts.Caller, wire.DefaultCaller)
+	if login.Role == wire.CallerRole {
+		caller = cmp.Or(opts.Caller, login.Names[0])
+	}
 	if err := skills.CheckToken(caller); err != nil {
 		return nil, fmt.Errorf("the caller %w", err)
+	}
+	mayCall := login.Require(wire.CallerRole, caller)
+	if mayCall != nil && login.Role == wire.CallerRole {
+		return nil, mayCall
 	}
 	js, err := jetstream.New(nc)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{nc, js, prefix, caller}, nil
+	return &Client{nc, js, prefix, caller, login, mayCall, mayCall != nil && opts.Caller == ""}, nil
+}
+
+// Caller is who the client calls as.
+func (c *Client) Caller() string { return c.caller }
+
+// guarded runs send, which publishes on a subject that starts so, unless wrongLogin
+// says why not. It turns the server's refusal, which would be a timeout, into ErrForbidden.
+func (c *Client) guarded(ctx context.Context, subject string, wrongLogin error, send func(context.Context) error) error {
+	if wrongLogin != nil {
+		return ErrForbidden.With("%v", wrongLogin)
+	}
+	ctx, release := wire.Guard(ctx, c.nc, subject)
+	defer release()
+	err := send(ctx)
+	if cause := context.Cause(ctx); err != nil && errors.Is(cause, wire.ErrDenied) {
+		return ErrForbidden.With("%v", cause)
+	}
+	return err
+}
+
+func request[Out, In any](ctx context.Context, c *Client, subject string, wrongLogin error, in In) (out Out, err error) {
+	err = c.guarded(ctx, subject, wrongLogin, func(ctx context.Context) (err error) {
+		out, err = wire.Call[Out](ctx, c.nc, subject, in)
+		return fromWire(err)
+	})
+	return out, err
 }
 
 // NewID makes a random run id.
@@ -74,8 +114,14 @@ func (c *Client) submit(ctx context.Context, req Request, header nats.Header) (s
 	ctx, cancel := context.WithTimeout(ctx, wire.CallTimeout)
 	defer cancel()
 	subject := c.prefix.Subject("requests", c.caller)
-	ack, err := c.js.PublishMsg(ctx, &nats.Msg{Subject: subject, Data: data, Header: header})
+	var ack *jetstream.PubAck
+	err = c.guarded(ctx, subject, c.mayCall, func(ctx context.Context) (err error) {
+		ack, err = c.js.PublishMsg(ctx, &nats.Msg{Subject: subject, Data: data, Header: header})
+		return err
+	})
 	switch {
+	case errors.Is(err, ErrForbidden):
+		return "", err
 	case errors.Is(err, nats.ErrMaxPayload):
 		return "", errRequestSize
 	case errors.Is(err, jetstream.ErrNoStreamResponse):

@@ -2,16 +2,13 @@ package bus
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/skillbus/skillbus/internal/wire"
-	"github.com/skillbus/skillbus/tracing"
 )
 
 // pollEvery is how often a run is looked at when no message says that it changed.
@@ -105,50 +102,5 @@ func (f *follower) look(ctx context.Context) error {
 		f.changed(run)
 	}
 	f.last = run
-	return nil
-}
-
-// TailOptions choose the records that Tail gives.
-type TailOptions struct {
-	// Run limits them to one run, and starts from its first record.
-	Run string
-	// All starts from the first record. The default is to start from now.
-	All bool
-	// Once returns at the last stored record, and does not wait for more.
-	Once bool
-}
-
-// Tail calls each with the caller's trace records, in order, until ctx ends or
-// each fails. It does not verify them.
-func (c *Client) Tail(ctx context.Context, opts TailOptions, each func(*tracing.Record) error) error {
-	config := jetstream.OrderedConsumerConfig{FilterSubjects: []string{c.prefix.Subject("trace", c.caller, "*")}}
-	if opts.Run != "" {
-		config.FilterSubjects = []string{c.prefix.Trace(wire.Key{Caller: c.caller, Run: opts.Run})}
-	} else if !opts.All {
-		config.DeliverPolicy = jetstream.DeliverNewPolicy
-	}
-	consumer, err := c.js.OrderedConsumer(ctx, c.prefix.TraceStream(), config)
-	if err != nil {
-		return err
-	}
-	left := consumer.CachedInfo().NumPending
-	messages, err := consumer.Messages()
-	if err != nil {
-		return err
-	}
-	defer messages.Stop()
-	for ; !opts.Once || left > 0; left-- {
-		msg, err := messages.Next(jetstream.NextContext(ctx))
-		if err != nil {
-			return err
-		}
-		var record tracing.Record
-		if json.Unmarshal(msg.Data(), &record) != nil || record.Signature == "" {
-			continue // not a router's
-		}
-		if err := each(&record); err != nil {
-			return err
-		}
-	}
 	return nil
 }

@@ -51,8 +51,7 @@ const (
 )
 
 func call[Out, In any](ctx context.Context, c *Client, service, verb string, in In) (Out, error) {
-	out, err := wire.Call[Out](ctx, c.nc, c.prefix.Subject(service, c.caller, verb), in)
-	return out, fromWire(err)
+	return request[Out](ctx, c, c.prefix.Subject(service, c.caller, verb), c.mayCall, in)
 }
 
 // Get returns a run as it stands.

@@ -27,7 +27,8 @@ type Options struct {
 	// Name is the queue of skills that name none and come from no pack. It is
 	// required, and the same for all copies of one deployment.
 	Name string
-	// Prefix is the first token of the bus's subjects. The default is "agent".
+	// Prefix is the first token of the bus's subjects. The default is that of a
+	// login from `skillbus nats-config`, else "agent".
 	Prefix string
 	// Concurrency is how many steps of each queue run at once. The default is 16.
 	// A step that waits for a skill that it called does not count.
@@ -80,7 +81,7 @@ type offer struct {
 // New makes a worker on a connection that the caller keeps and closes. Give the
 // connection nats.MaxReconnects(-1), or it gives up on a long outage.
 func New(nc *nats.Conn, opts Options) (*Worker, error) {
-	prefix, err := wire.ParsePrefix(opts.Prefix)
+	prefix, _, err := wire.Join(nc, opts.Prefix)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +112,9 @@ func New(nc *nats.Conn, opts Options) (*Worker, error) {
 // Add offers a skill. With a nil handler the skill can be routed to, and some
 // other worker runs it. Add all skills before Run.
 func (w *Worker) Add(skill *skills.Skill, handler Handler) error {
+	if err := wire.LoginOf(w.nc.Opts.InboxPrefix).Require(wire.WorkerRole, skills.Namespace(skill.ID)); err != nil {
+		return fmt.Errorf("%s: %w", skill.ID, err)
+	}
 	name := skill.ID + " " + skill.Version
 	if w.added[name] {
 		return fmt.Errorf("%s was added twice", name)

@@ -23,6 +23,7 @@ type Config struct {
 	Context string `json:"context"`
 	Prefix  string `json:"prefix"`
 	Caller  string `json:"caller"`
+	NATS    NATS   `json:"-"`
 
 	Data    string `json:"data"`
 	Listen  string `json:"listen"`
@@ -97,6 +98,9 @@ func (c *Config) read(path string) error {
 		return values[0].Errorf(fault.Field, "%w", fault.Err)
 	}
 	paths := []*string{&c.Creds, &c.Data, &c.TraceKey}
+	if strings.HasSuffix(c.Context, ".json") {
+		paths = append(paths, &c.Context)
+	}
 	if c.encoderFolder() != "" {
 		paths = append(paths, &c.Encoder)
 	}

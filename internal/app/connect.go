@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/jsm.go/natscontext"
 	"github.com/nats-io/nats.go"
-	"github.com/synadia-io/orbit.go/natscontext"
 
 	"github.com/skillbus/skillbus/internal/broker"
 	"github.com/skillbus/skillbus/internal/wire"
@@ -25,7 +25,8 @@ func (a *App) connect(ctx context.Context) (err error) {
 	log := a.roles.Log
 	opts := []nats.Option{
 		nats.Name("skillbus"), nats.MaxReconnects(-1), nats.ReconnectWait(500 * time.Millisecond),
-		nats.NoCallbacksAfterClientClose(),
+		// As in the nats tool, a login that a restarted server refuses is tried again.
+		nats.NoCallbacksAfterClientClose(), nats.IgnoreAuthErrorAbort(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS", "cause", err) }),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost the NATS server; reconnecting", "cause", err) }),
 		nats.ReconnectHandler(func(*nats.Conn) { log.Info("reconnected to NATS") }),
@@ -36,19 +37,16 @@ func (a *App) connect(ctx context.Context) (err error) {
 	} else {
 		a.Conn, err = a.dial(ctx, opts)
 	}
-	if err == nil {
-		a.onClose(func() error { a.Conn.Close(); return nil })
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-// login reads the environment as the nats tool does: a user alone is a token.
-func login() (user, password, token string) {
-	user, password, token = os.Getenv("NATS_USER"), os.Getenv("NATS_PASSWORD"), os.Getenv("NATS_TOKEN")
-	if user == "" || password == "" {
-		return "", "", cmp.Or(token, user)
+	a.onClose(func() error { a.Conn.Close(); return nil })
+	if !a.roles.Router || a.roles.Broker {
+		return nil // clients and workers check their own login
 	}
-	return user, password, ""
+	prefix, login, err := wire.Join(a.Conn, a.cfg.Prefix)
+	a.cfg.Prefix = string(prefix)
+	return cmp.Or(login.Require(wire.RouterRole), err)
 }
 
 func (a *App) embed(ctx context.Context, opts []nats.Option) (_ *nats.Conn, err error) {
@@ -58,7 +56,7 @@ func (a *App) embed(ctx context.Context, opts []nats.Option) (_ *nats.Conn, err 
 	}
 	if a.roles.Service {
 		config.Listen = cmp.Or(a.cfg.Listen, "127.0.0.1:4222")
-		config.User, config.Password, config.Token = login()
+		config.User, config.Password, config.Token = a.cfg.NATS.withEnvironment().login()
 	}
 	b, err := broker.Start(ctx, config)
 	if err != nil {
@@ -69,24 +67,11 @@ func (a *App) embed(ctx context.Context, opts []nats.Option) (_ *nats.Conn, err 
 	return b.Connect(opts...)
 }
 
-var userInfo = regexp.MustCompile(`[^/,]*@`)
-
-// dial connects by the selected context, which the config and the environment override.
+// dial waits for the server if the process is a service.
 func (a *App) dial(ctx context.Context, opts []nats.Option) (*nats.Conn, error) {
-	more, err := a.cfg.natsOptions()
-	if err != nil {
-		return nil, err
-	}
-	where := cmp.Or(userInfo.ReplaceAllString(a.cfg.Server, ""), "the default address or the selected context's")
 	for told := false; ; told = true {
-		nc, _, err := natscontext.Connect(a.cfg.Context, append(opts, more...)...)
-		if _, unreachable := errors.AsType[*net.OpError](err); unreachable || errors.Is(err, nats.ErrNoServers) {
-			err = fmt.Errorf("%w at %s", ErrNoBroker, where)
-		} else if err != nil {
-			// A URL that does not parse is quoted, password and all.
-			return nil, fmt.Errorf("connect to NATS at %s: %s", where, userInfo.ReplaceAllString(err.Error(), ""))
-		}
-		if err == nil || !a.roles.Service {
+		nc, err := a.cfg.Dial(opts...)
+		if !errors.Is(err, ErrNoBroker) || !a.roles.Service {
 			return nc, err
 		}
 		if !told {
@@ -98,32 +83,79 @@ func (a *App) dial(ctx context.Context, opts []nats.Option) (*nats.Conn, error) 
 	}
 }
 
-func (c *Config) natsOptions() ([]nats.Option, error) {
-	var opts []nats.Option
-	if c.Server != "" {
-		opts = append(opts, func(o *nats.Options) error {
-			o.Url, o.Servers = "", strings.Fields(strings.ReplaceAll(c.Server, ",", " "))
-			return nil
-		})
+// NATS holds those of the nats tool's flags that the config file does not. They
+// beat the tool's variables, which beat the context.
+type NATS struct {
+	User, Password, Token string
+	NKey, JWT, Seed       string
+	Cert, Key, CA         string
+	InboxPrefix, Proxy    string
+	TLSFirst              bool
+	// NoContext reads no context, not even the selected one.
+	NoContext bool
+}
+
+func (n NATS) withEnvironment() NATS {
+	for name, field := range map[string]*string{
+		"NATS_USER": &n.User, "NATS_PASSWORD": &n.Password, "NATS_TOKEN": &n.Token,
+		"NATS_NKEY": &n.NKey, "NATS_JWT": &n.JWT, "NATS_SEED": &n.Seed,
+		"NATS_CERT": &n.Cert, "NATS_KEY": &n.Key, "NATS_CA": &n.CA,
+		"NATS_INBOX_PREFIX": &n.InboxPrefix, "NATS_SOCKS_PROXY": &n.Proxy,
+	} {
+		*field = cmp.Or(*field, os.Getenv(name))
 	}
-	if user, password, token := login(); user != "" || token != "" {
-		opts = append(opts, nats.UserInfo(user, password), nats.Token(token))
+	return n
+}
+
+// login follows the nats tool: a user with no password is a token.
+func (n NATS) login() (user, password, token string) {
+	if n.User != "" && n.Password == "" {
+		return "", "", n.User
 	}
-	if c.Creds != "" {
-		opts = append(opts, nats.UserCredentials(c.Creds))
+	return n.User, n.Password, n.Token
+}
+
+// natsContext loads the context with the nats tool's own library, and lays the settings over it.
+func (c *Config) natsContext() (*natscontext.Context, error) {
+	n := c.NATS.withEnvironment()
+	user, password, token := n.login()
+	over := []natscontext.Option{
+		natscontext.WithServerURL(c.Server), natscontext.WithCreds(c.Creds),
+		natscontext.WithUser(user), natscontext.WithPassword(password), natscontext.WithToken(token),
+		natscontext.WithNKey(n.NKey), natscontext.WithUserJWT(n.JWT), natscontext.WithUserSeed(n.Seed),
+		natscontext.WithCertificate(n.Cert), natscontext.WithKey(n.Key), natscontext.WithCA(n.CA),
+		natscontext.WithInboxPrefix(n.InboxPrefix), natscontext.WithSocksProxy(n.Proxy),
 	}
-	if seed := os.Getenv("NATS_NKEY"); seed != "" {
-		opt, err := nats.NkeyOptionFromSeed(seed)
-		if err != nil {
-			return nil, fmt.Errorf("NATS_NKEY: %w", err)
+	if n.TLSFirst {
+		over = append(over, natscontext.WithTLSHandshakeFirst())
+	}
+	if !n.NoContext && strings.HasSuffix(c.Context, ".json") {
+		if _, err := os.Stat(c.Context); err != nil {
+			return nil, err
 		}
-		opts = append(opts, opt)
+		return natscontext.NewFromFile(c.Context, over...)
 	}
-	if cert := os.Getenv("NATS_CERT"); cert != "" {
-		opts = append(opts, nats.ClientCert(cert, os.Getenv("NATS_KEY")))
+	return natscontext.New(c.Context, !n.NoContext, over...)
+}
+
+var userInfo = regexp.MustCompile(`[^/,]*@`)
+
+// Dial connects to the configured server, once. Its errors hold no secret.
+func (c *Config) Dial(opts ...nats.Option) (*nats.Conn, error) {
+	settings, err := c.natsContext()
+	if err != nil {
+		return nil, fmt.Errorf("read the NATS context: %w", err)
 	}
-	if ca := os.Getenv("NATS_CA"); ca != "" {
-		opts = append(opts, nats.RootCAs(ca))
+	if (settings.Certificate() == "") != (settings.Key() == "") {
+		return nil, errors.New("a client certificate needs both --tlscert and --tlskey (NATS_CERT and NATS_KEY)")
 	}
-	return opts, nil
+	where := userInfo.ReplaceAllString(settings.ServerURL(), "")
+	nc, err := settings.Connect(opts...)
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" || errors.Is(err, nats.ErrNoServers) {
+		return nil, fmt.Errorf("%w at %s", ErrNoBroker, where)
+	} else if err != nil {
+		// A URL that does not parse is quoted, password and all.
+		return nil, fmt.Errorf("connect to NATS at %s: %s", where, userInfo.ReplaceAllString(err.Error(), ""))
+	}
+	return nc, nil
 }

@@ -44,6 +44,8 @@ func Skillbus(args []string) int {
 		Skills skillsCmd `cmd:"" help:"Look at the skills on a bus."`
 		Trace  traceCmd  `cmd:"" help:"Read the record of decisions."`
 		Eval   evalCmd   `cmd:"" help:"Measure routing: dry runs against expectations."`
+
+		NATSConfig natsConfigCmd `cmd:"" name:"nats-config" help:"Write a NATS server's config, with a user of least privilege for each role."`
 	}
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(len(args), 1):], "--help")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"os"
 
 	"github.com/skillbus/skillbus/internal/app"
 )
@@ -27,17 +28,38 @@ func (f *configFlags) load(groups ...override) (app.Config, error) {
 	return cfg, nil
 }
 
+// natsFlags are the nats tool's, but for --user, which here names a person.
 type natsFlags struct {
 	Server  string `short:"s" help:"The NATS server ($$NATS_URL)." placeholder:"URL" group:"Bus"`
-	Creds   string `help:"A NATS credentials file ($$NATS_CREDS)." placeholder:"FILE" group:"Bus"`
-	Context string `help:"A context of the nats tool ($$NATS_CONTEXT)." placeholder:"NAME" group:"Bus"`
+	Context string `help:"A context of the nats tool, by its name or its .json file ($$NATS_CONTEXT)." placeholder:"NAME" group:"Bus"`
+
+	NoContext    bool   `help:"Read no context, not even the selected one." group:"NATS login"`
+	Creds        string `help:"A credentials file ($$NATS_CREDS)." placeholder:"FILE" group:"NATS login"`
+	NATSUser     string `name:"nats-user" help:"The NATS user ($$NATS_USER)." placeholder:"NAME" group:"NATS login"`
+	NATSPassword string `name:"password" help:"Its password ($$NATS_PASSWORD)." placeholder:"TEXT" group:"NATS login"`
+	NATSToken    string `name:"token" help:"A token ($$NATS_TOKEN)." placeholder:"TEXT" group:"NATS login"`
+	NKey         string `name:"nkey" help:"A file with an NKey's seed ($$NATS_NKEY)." placeholder:"FILE" group:"NATS login"`
+	JWT          string `help:"A user's JWT ($$NATS_JWT)." placeholder:"TEXT" group:"NATS login"`
+	JWTSeed      string `name:"seed" help:"That user's seed ($$NATS_SEED)." placeholder:"TEXT" group:"NATS login"`
+	TLSCert      string `name:"tlscert" help:"A client certificate ($$NATS_CERT)." placeholder:"FILE" group:"NATS login"`
+	TLSKey       string `name:"tlskey" help:"Its key ($$NATS_KEY)." placeholder:"FILE" group:"NATS login"`
+	TLSCA        string `name:"tlsca" help:"The authorities to trust ($$NATS_CA)." placeholder:"FILE" group:"NATS login"`
+	TLSFirst     bool   `name:"tlsfirst" aliases:"tls-first" help:"Start TLS before the server's greeting." group:"NATS login"`
+	InboxPrefix  string `help:"Where replies go ($$NATS_INBOX_PREFIX)." placeholder:"PREFIX" group:"NATS login"`
+	SocksProxy   string `help:"A SOCKS5 proxy ($$NATS_SOCKS_PROXY)." placeholder:"URL" group:"NATS login"`
 }
 
 func (f *natsFlags) override(c *app.Config) {
 	if f.Context != "" {
-		c.Context, c.Server, c.Creds = f.Context, "", ""
+		// The flag beats the config file. As in the nats tool, the variables still beat the context.
+		c.Context, c.Server, c.Creds = f.Context, os.Getenv("NATS_URL"), os.Getenv("NATS_CREDS")
 	}
 	c.Server, c.Creds = cmp.Or(f.Server, c.Server), cmp.Or(f.Creds, c.Creds)
+	c.NATS = app.NATS{
+		User: f.NATSUser, Password: f.NATSPassword, Token: f.NATSToken, NKey: f.NKey, JWT: f.JWT, Seed: f.JWTSeed,
+		Cert: f.TLSCert, Key: f.TLSKey, CA: f.TLSCA, TLSFirst: f.TLSFirst,
+		InboxPrefix: f.InboxPrefix, Proxy: f.SocksProxy, NoContext: f.NoContext,
+	}
 }
 
 type packFlags struct {
@@ -64,7 +86,7 @@ type callerFlags struct {
 	configFlags
 	packFlags
 	routingFlags
-	Caller string `help:"Who is calling ($$SKILLBUS_CALLER; default: default)." placeholder:"NAME" group:"Bus"`
+	Caller string `help:"Who is calling ($$SKILLBUS_CALLER; default: the NATS login's, else default)." placeholder:"NAME" group:"Bus"`
 	User   string `help:"The person that the caller acts for." placeholder:"NAME"`
 	JSON   bool   `help:"Print JSON."`
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/app"
 	"github.com/skillbus/skillbus/internal/broker"
-	"github.com/skillbus/skillbus/internal/wire"
 )
 
 // link is a command's way to a bus: a running one, or one in this process.
@@ -55,6 +53,7 @@ func (f *clientFlags) with(ctx context.Context, t *terminal, roles app.Roles, us
 		return err
 	}
 	if cfg.Server = broker.Address(dir); cfg.Server != "" {
+		cfg.NATS.NoContext = true // a context is for some other server
 		if len(f.Skills) > 0 {
 			t.warnf("warning: `skillbus serve` has %s open, so its skills are used and not those of --skills", dir)
 		}
@@ -124,4 +123,4 @@ func absolute(path string) string {
 	return path
 }
 
-func (l *link) caller() string { return cmp.Or(l.cfg.Caller, wire.DefaultCaller) }
+func (l *link) caller() string { return l.Caller() }

@@ -72,21 +72,25 @@ func (p Prefix) Wake(namespace string) string { return p.Subject("control", "wak
 func (p Prefix) Inboxes() string { return "_INBOX_" + string(p) }
 
 // CallerInbox is the inbox prefix that only one caller may subscribe to.
-func (p Prefix) CallerInbox(caller string) string { return p.Inboxes() + ".callers." + caller }
+func (p Prefix) CallerInbox(caller string) string {
+	return Login{p, CallerRole, []string{caller}}.Inbox()
+}
 
 // WorkerInbox is the inbox prefix that only one namespace's workers may subscribe to.
-func (p Prefix) WorkerInbox(namespace string) string { return p.Inboxes() + ".workers." + namespace }
+func (p Prefix) WorkerInbox(namespace string) string {
+	return Login{p, WorkerRole, []string{namespace}}.Inbox()
+}
 
 // MayReplyTo reports whether the answer to a message on a subject may go where its
 // sender chose. NATS does not check that against the sender's rights, so without
 // this a router could be made to publish on the bus's subjects, on the server's,
 // or into someone else's inbox.
 func (p Prefix) MayReplyTo(reply, subject string) bool {
-	own := p.CallerInbox(Sender(subject))
+	role := CallerRole
 	if strings.HasPrefix(subject, p.Subject("workers", "")) {
-		own = p.WorkerInbox(Sender(subject))
+		role = WorkerRole
 	}
-	others := strings.HasPrefix(reply, p.Inboxes()+".") && !strings.HasPrefix(reply, own+".")
+	others := strings.HasPrefix(reply, p.Inboxes()+".") && !LoginOf(reply).Is(role, Sender(subject))
 	return reply != "" && len(reply) <= 1024 && !strings.ContainsAny(reply, " \t\r\n*>") &&
 		!strings.HasPrefix(reply, "$") && !strings.HasPrefix(reply, string(p)+".") && !others
 }

@@ -88,7 +88,7 @@ type Router struct {
 // callers until Close. It takes no requests and fires no timers until Serve.
 func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 	prefix, err := wire.ParsePrefix(opts.Prefix)
-	if err = cmp.Or(err, opts.Policy.Check(), checkServer(nc)); err != nil {
+	if err = cmp.Or(err, opts.Policy.Check(), CheckServer(nc)); err != nil {
 		return nil, err
 	}
 	if opts.Signer == nil {
@@ -111,7 +111,7 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 	if r.streams, err = r.ensureStreams(ctx); err != nil {
 		return nil, err
 	}
-	if r.registry, err = registry.Open(ctx, r.js, prefix.Stream("REGISTRY"), opts.Replicas); err != nil {
+	if r.registry, err = registry.Open(ctx, r.js, prefix.Stream("REGISTRY"), r.token, opts.Replicas); err != nil {
 		return nil, err
 	}
 	r.metrics = newMetrics(opts.Metrics, r.registry)
@@ -128,7 +128,8 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 	return r, nil
 }
 
-func checkServer(nc *nats.Conn) error {
+// CheckServer says why a NATS server cannot carry a bus, if it cannot.
+func CheckServer(nc *nats.Conn) error {
 	if version, err := semver.NewVersion(nc.ConnectedServerVersion()); err == nil && version.LessThan(semver.MustParse("2.12.0-0")) {
 		return fmt.Errorf("the NATS server is version %s; skillbus needs 2.12 or later", version)
 	}

@@ -91,7 +91,7 @@ func (r *Registry) allowBatches(ctx context.Context) error {
 func (r *Registry) writeBatch(ctx context.Context, batch []candidate, transient bool) (err error) {
 	id := rand.Text()
 	for i, c := range batch {
-		msg := &nats.Msg{Subject: "$KV." + r.kv.Bucket() + "." + keyOf(c.skill), Data: jsonx.Must(c.value(transient)), Header: nats.Header{
+		msg := &nats.Msg{Subject: "$KV." + r.kv.Bucket() + "." + r.hidden(keyOf(c.skill)), Data: jsonx.Must(c.value(transient)), Header: nats.Header{
 			"Nats-Batch-Id": {id}, "Nats-Batch-Sequence": {strconv.Itoa(i + 1)}, jetstream.ExpectedLastSubjSeqHeader: {"0"},
 		}}
 		if i < len(batch)-1 {

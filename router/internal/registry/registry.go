@@ -53,6 +53,7 @@ type entry struct {
 type Registry struct {
 	js      jetstream.JetStream
 	kv      jetstream.KeyValue
+	secret  string
 	watcher jetstream.KeyWatcher
 	changed chan struct{}
 
@@ -69,8 +70,9 @@ type Registry struct {
 	presence
 }
 
-// Open creates the bucket if need be, and returns once it has read all of it.
-func Open(ctx context.Context, js jetstream.JetStream, bucket string, replicas int) (*Registry, error) {
+// Open creates the bucket if need be, and returns once it has read all of it. secret
+// is a token that only routers know.
+func Open(ctx context.Context, js jetstream.JetStream, bucket, secret string, replicas int) (*Registry, error) {
 	kv, err := js.KeyValue(ctx, bucket)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		kv, err = js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket, Replicas: replicas})
@@ -83,7 +85,7 @@ func Open(ctx context.Context, js jetstream.JetStream, bucket string, replicas i
 		return nil, fmt.Errorf("watch the registry: %w", err)
 	}
 	r := &Registry{
-		js: js, kv: kv, watcher: watcher, changed: make(chan struct{}, 1), presence: newPresence(),
+		js: js, kv: kv, secret: secret, watcher: watcher, changed: make(chan struct{}, 1), presence: newPresence(),
 		byKey: map[string]*entry{}, byDigest: map[string]*entry{}, byID: map[string]map[string]*entry{}, keys: map[string]bool{},
 		retired: map[release]retiredAt{},
 	}
@@ -111,8 +113,15 @@ func (r *Registry) watch() {
 	}
 }
 
+// hidden is where the bucket holds a key. Anyone can have the server send a PubAck
+// to a subject that they can name, and there it would replace the value.
+func (r *Registry) hidden(key string) string { return "_" + r.secret + "." + key }
+
 // see caches the bucket's next value.
 func (r *Registry) see(key string, data []byte, revision uint64) {
+	if strings.HasPrefix(key, "_") {
+		_, key, _ = strings.Cut(key, ".")
+	}
 	r.put(key, data, revision)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -250,7 +259,10 @@ func (r *Registry) Introduce(ctx context.Context, key string, p *policy.Policy) 
 func (r *Registry) write(ctx context.Context, key string, value stored, over uint64) error {
 	value.Format = format
 	data := jsonx.Must(value)
-	revision, err := r.kv.Update(ctx, key, data, over)
+	revision, err := r.kv.Update(ctx, r.hidden(key), data, over)
+	if wire.IsConflict(err) && over != 0 {
+		revision, err = r.kv.Update(ctx, r.hidden(key), data, 0) // it may lie under an earlier secret
+	}
 	if wire.IsConflict(err) {
 		return jetstream.ErrKeyExists
 	}

@@ -42,11 +42,8 @@ func (r *Router) accountStorage(ctx context.Context) (free, total int64, err err
 	if err != nil {
 		return 0, 0, err
 	}
-	tier, tiered := account.Tiers[fmt.Sprint("R", max(r.Replicas, 1))]
-	if !tiered {
-		tier = account.Tier
-	}
-	return tier.Limits.MaxStore - int64(tier.Store), tier.Limits.MaxStore, nil
+	free, total = wire.Room(account, r.Replicas)
+	return free, total, nil
 }
 
 // watchStorage looks the more often the less room there is, so that even a flood
@@ -77,7 +74,7 @@ func (r *Router) tendGate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	requests, reserve := stream.CachedInfo().Config, min(total/10, 1<<30)
+	requests, reserve := stream.CachedInfo().Config, wire.Reserve(total)
 	// It opens well above where it shuts, so that it does not flap.
 	wasShut := !slices.Contains(requests.Subjects, r.requestSubjects()[0])
 	shut := total > 0 && (free < reserve || wasShut && free < reserve*3/2)

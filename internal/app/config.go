@@ -101,7 +101,7 @@ func (c *Config) read(path string) error {
 	if strings.HasSuffix(c.Context, ".json") {
 		paths = append(paths, &c.Context)
 	}
-	if c.encoderFolder() != "" {
+	if c.EncoderFolder() != "" {
 		paths = append(paths, &c.Encoder)
 	}
 	for i := range c.Skills {
@@ -163,7 +163,8 @@ func (c *Config) location() (*time.Location, error) {
 	return time.LoadLocation(cmp.Or(c.Timezone, "Local"))
 }
 
-func (c *Config) encoderFolder() string {
+// EncoderFolder is empty unless Encoder names a folder.
+func (c *Config) EncoderFolder() string {
 	if strings.EqualFold(c.Encoder, defaultEncoder) || strings.EqualFold(c.Encoder, noEncoder) {
 		return ""
 	}

@@ -93,6 +93,8 @@ type NATS struct {
 	TLSFirst              bool
 	// NoContext reads no context, not even the selected one.
 	NoContext bool
+	// ContextLogin takes the login and the inbox prefix from the context alone.
+	ContextLogin bool
 }
 
 func (n NATS) withEnvironment() NATS {
@@ -118,6 +120,9 @@ func (n NATS) login() (user, password, token string) {
 // natsContext loads the context with the nats tool's own library, and lays the settings over it.
 func (c *Config) natsContext() (*natscontext.Context, error) {
 	n := c.NATS.withEnvironment()
+	if n.ContextLogin {
+		n = NATS{Cert: n.Cert, Key: n.Key, CA: n.CA, Proxy: n.Proxy, TLSFirst: n.TLSFirst}
+	}
 	user, password, token := n.login()
 	over := []natscontext.Option{
 		natscontext.WithServerURL(c.Server), natscontext.WithCreds(c.Creds),

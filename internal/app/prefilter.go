@@ -23,7 +23,7 @@ func (a *App) startPrefilter(ctx context.Context) (*prefilter.Prefilter, error) 
 	if a.roles.Patient {
 		opts.Patience, opts.SharedTimeout = 24*time.Hour, 10*time.Second
 	}
-	source := &encoderSource{roles: a.roles, dir: a.cfg.encoderFolder()}
+	source := &encoderSource{roles: a.roles, dir: a.cfg.EncoderFolder()}
 	a.onClose(source.close)
 	var err error
 	if opts.Shared, err = a.sharedIndex(source); err != nil {
@@ -48,7 +48,7 @@ func (a *App) startPrefilter(ctx context.Context) (*prefilter.Prefilter, error) 
 // Search gives a prefilter the configured encoder, for a command that has no bus.
 // Call done once that prefilter is closed.
 func (c *Config) Search(roles Roles) (opts prefilter.Options, done func() error, err error) {
-	source := &encoderSource{roles: roles, dir: c.encoderFolder()}
+	source := &encoderSource{roles: roles, dir: c.EncoderFolder()}
 	err = source.offer(c, &opts)
 	return opts, source.close, err
 }

@@ -2,7 +2,8 @@ package broker
 
 import "golang.org/x/sys/windows"
 
-func diskFree(dir string) (int64, error) {
+// DiskFree is how many bytes may yet be written on a folder's disk.
+func DiskFree(dir string) (int64, error) {
 	path, err := windows.UTF16PtrFromString(dir)
 	if err != nil {
 		return 0, err

@@ -10,6 +10,6 @@ func (b *Broker) Storage(context.Context) (free, total int64, err error) {
 		return 0, 0, err
 	}
 	total = usage.Config.MaxStore
-	onDisk, err := diskFree(b.opts.Dir)
+	onDisk, err := DiskFree(b.opts.Dir)
 	return min(total-int64(usage.Store), onDisk), total, err
 }

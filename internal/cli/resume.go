@@ -19,6 +19,7 @@ func (l *link) resolving(run *bus.Run, w bus.Wait) string {
 		theirs, flags := *l, *l.flags
 		flags.Caller, flags.User, _ = strings.Cut(w.Approvers[0], "/")
 		theirs.flags, theirs.cfg.Caller, flags.Creds, flags.Context = &flags, flags.Caller, "", ""
+		flags.NKey, flags.TLSCert, flags.TLSKey, flags.InboxPrefix = "", "", "", ""
 		l = &theirs
 	}
 	switch w.Kind {
@@ -61,8 +62,15 @@ func (l *link) command(verb, owner string, args []string, words ...string) strin
 	}
 	for _, flag := range [][2]string{
 		{"--context", f.Context}, {"--creds", f.Creds}, {"--prefix", f.Prefix}, {"--caller", f.Caller}, {"--user", f.User}, {"--encoder", f.Encoder},
+		{"--nkey", f.NKey}, {"--tlscert", f.TLSCert}, {"--tlskey", f.TLSKey}, {"--tlsca", f.TLSCA}, {"--inbox-prefix", f.InboxPrefix},
 	} {
 		add(flag[0], flag[1])
+	}
+	if f.TLSFirst {
+		words = append(words, "--tlsfirst")
+	}
+	if f.NoContext {
+		words = append(words, "--no-context")
 	}
 	if strings.HasPrefix(args[0], "-") {
 		words = slices.Concat(words, []string{"--"}, args)

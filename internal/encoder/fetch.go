@@ -67,7 +67,7 @@ func (m pinnedModel) fetch(ctx context.Context, progress func(done, total int64)
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(h.cache, m.folder(), "snapshots", m.revision)
+	dir := m.snapshot(h)
 	var missing []pinnedFile
 	var done, total int64
 	for _, f := range m.files {

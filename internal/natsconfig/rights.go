@@ -96,7 +96,7 @@ func Streams(p wire.Prefix) []string {
 // routerRights delete no stream, and remove nothing from the trace.
 func routerRights(p wire.Prefix, namespaces []string) Rights {
 	r := Rights{
-		Publish:   []string{p.Subject(">"), p.Inboxes() + ".>", "$KV." + p.Stream("REGISTRY") + ".>", "$SRV.PING.skillbus-" + string(p), api("INFO")},
+		Publish:   []string{p.Subject(">"), p.Inboxes() + ".>", "$KV." + p.Stream("REGISTRY") + ".>", api("INFO")},
 		Subscribe: []string{p.Subject(">"), p.Inboxes() + ".>", "$SRV.>"},
 	}
 	for _, stream := range Streams(p) {

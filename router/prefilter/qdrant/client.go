@@ -77,6 +77,12 @@ func NewClient(address Address, key string, options ...grpc.DialOption) (*Client
 // Close ends the connection, and with it the client's indexes.
 func (c *Client) Close() error { return c.conn.Close() }
 
+// Ping reads from the server, as an index would, and changes nothing.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := c.collections.List(ctx, &pb.ListCollectionsRequest{})
+	return err
+}
+
 // call surrounds every call. It sends the key itself, as the library would write
 // to the process's default logger.
 func (c *Client) call(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {

@@ -17,11 +17,13 @@ import (
 
 // The cache shares the results of reads that have a cache_ttl between one user's
 // runs. It is in memory, and losing it costs only another read. Whenever a step of
-// that user's may change something, all of their results go.
+// that user's may change something, a new mark voids all of their results. With no
+// mark, none counts, since the stream may have lost the one that voided it.
 
 // cached is a read's result.
 type cached struct {
-	Run string `json:"run"`
+	Run  string `json:"run"`
+	Step string `json:"step"`
 	skills.Result
 	// Began is no later than the read, and Until the end of its cache_ttl.
 	Began time.Time `json:"began"`
@@ -90,13 +92,21 @@ func (t *turn) lookUp(st *machine.Step) (hit cached, ok bool) {
 	if !ok {
 		return hit, false
 	}
+	mark, err := t.streams.cache.GetLastMsgForSubject(t.ctx, t.cacheSubject("changed"))
+	if errors.Is(err, jetstream.ErrMsgNotFound) && t.appended && st.Queued.Equal(t.state.Updated) {
+		// A first mark names the step that is only now to be queued, whose result it does
+		// not void. If it is not stored, that result is not shared.
+		_, _ = t.js.Publish(t.ctx, t.cacheSubject("changed"), []byte(t.key.Run+" "+st.ID),
+			jetstream.WithExpectLastSequencePerSubject(0), jetstream.WithRetryAttempts(0))
+	}
+	if err != nil {
+		return hit, false
+	}
 	msg, err := t.streams.cache.GetLastMsgForSubject(t.ctx, subject)
 	if err != nil || json.Unmarshal(msg.Data, &hit) != nil || time.Now().After(hit.Until) {
 		return hit, false
 	}
-	// The stream drops its oldest first, so a mark outlasts the results before it.
-	mark, err := t.streams.cache.GetLastMsgForSubject(t.ctx, t.cacheSubject("changed"))
-	return hit, errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && mark.Time.Before(hit.Began)
+	return hit, mark.Time.Before(hit.Began) || string(mark.Data) == hit.Run+" "+hit.Step
 }
 
 // remember stores the result that a step has just reported.
@@ -105,14 +115,14 @@ func (t *turn) remember(st *machine.Step) {
 		return
 	}
 	if subject, ok := t.resultSubject(st); ok {
-		result := cached{t.key.Run, st.Result, st.Queued, st.Queued.Add(st.Skill.CacheTTL.Std())}
+		result := cached{t.key.Run, st.ID, st.Result, st.Queued, st.Queued.Add(st.Skill.CacheTTL.Std())}
 		if _, err := t.js.Publish(t.ctx, subject, jsonx.Must(result), jetstream.WithRetryAttempts(0)); err != nil {
 			t.Log.Warn("could not cache a result", "skill", st.Pin.Skill, "cause", err)
 		}
 	}
 }
 
-// forget voids the user's results, before a step's claim or report is recorded.
+// forget voids the user's results, before a step's claim, report or settlement is recorded.
 func (t *turn) forget() error {
 	if !t.caches() {
 		return nil

@@ -27,11 +27,6 @@ func (t *turn) perform() error {
 	for _, effect := range t.state.Pending(t.owed) {
 		var err error
 		switch {
-		case effect.Think != nil:
-			err = t.enqueue(t.internal("think", t.key.Caller), fmt.Sprint(effect.Think.Step, "@", effect.Think.Position),
-				jsonx.Must(thinkJob{t.key, *effect.Think}), func() error { return t.restoreVolatile(t.ctx) })
-		case effect.Dispatch != nil:
-			err = t.dispatch(effect.Dispatch)
 		case effect.Abort != nil:
 			err = t.nc.Publish(t.prefix.Abort(skills.Namespace(effect.Abort.Pin.Skill)), jsonx.Must(t.state.AttemptOf(effect.Abort)))
 		case effect.Wake != nil:
@@ -43,12 +38,21 @@ func (t *turn) perform() error {
 				_, err := t.js.Publish(t.ctx, t.prefix.Result(key), rested, jetstream.WithMsgID(fmt.Sprint(key.Tokens(), "@", t.state.Position)))
 				return err
 			})
+		default:
+			err = t.queue(effect)
 		}
 		if err != nil {
 			return fmt.Errorf("perform an effect: %w", err)
 		}
 	}
-	if err := t.arm(); err != nil || rested == nil {
+	performed := t.state
+	if err := t.arm(); err != nil {
+		return err
+	}
+	if t.state != performed { // the timer now vouches for another router's records too
+		return t.perform()
+	}
+	if err := t.refill(); err != nil || rested == nil {
 		return err
 	}
 	// Only now is nothing owed, so only now may the request's holder ack it.
@@ -61,6 +65,18 @@ func (t *turn) forListeners(tell func(wire.Key) error) error {
 		return err
 	}
 	return tell(wire.Key{Caller: t.key.Caller, Run: t.state.Alias})
+}
+
+// queue performs an effect if it is work for a decider or a worker.
+func (t *turn) queue(effect machine.Effect) error {
+	switch {
+	case effect.Think != nil:
+		return t.enqueue(t.internal("think", t.key.Caller), fmt.Sprint(effect.Think.Step, "@", effect.Think.Position),
+			jsonx.Must(thinkJob{t.key, *effect.Think}), func() error { return t.restoreVolatile(t.ctx) })
+	case effect.Dispatch != nil:
+		return t.dispatch(effect.Dispatch)
+	}
+	return nil
 }
 
 func (t *turn) dispatch(st *machine.Step) error {

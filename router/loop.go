@@ -53,6 +53,8 @@ type turn struct {
 	key wire.Key
 	// fresh means that the cache was just brought up to date.
 	fresh bool
+	// appended means that the turn has added a record.
+	appended bool
 	// owed is the position after which effects are to be performed.
 	owed int
 	// rearm has the run's timer written even if the run is young or unchanged.
@@ -166,7 +168,7 @@ func (t *turn) append(transition machine.Transition, next *machine.State, now ti
 		return fmt.Errorf("append to the trace: %w", err)
 	}
 	t.owe(t.state.Position)
-	t.state, t.chain, t.sequence, t.fresh = next, chain, ack.Sequence, true
+	t.state, t.chain, t.sequence, t.fresh, t.appended = next, chain, ack.Sequence, true, true
 	t.bytes.Add(uint32(len(msg.Data)))
 	t.metrics.recorded(transition, next, time.Since(now))
 	return nil

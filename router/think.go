@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/router/machine"
 	"github.com/skillbus/skillbus/skills"
 )
@@ -41,7 +43,8 @@ func (r *Router) think(serving context.Context, msg jetstream.Msg) (inOutage boo
 	}
 	if outage != nil {
 		r.metrics.outages.Inc()
-		input.Stalled = &machine.Stalled{For: job.Thought, Cause: "waiting to decide: " + skills.Shorten(outage.Error(), 400)}
+		// What came with the outage is no answer, and must not be recorded as one.
+		input = machine.Input{Stalled: &machine.Stalled{For: job.Thought, Cause: "waiting to decide: " + skills.Shorten(outage.Error(), 400)}}
 	}
 	_, err = r.act(job, func(t *turn) error { return t.feed(input) })
 	if outage == nil || err != nil {
@@ -89,10 +92,36 @@ func (r *Router) consult(ctx context.Context, s *machine.State, thought machine.
 
 	switch st := s.Step(thought.Step); {
 	case st == nil:
-		return r.plan(ctx, s, thought)
+		if in, outage = r.plan(ctx, s, thought); outage == nil {
+			outage = r.finishTurnBefore(ctx, s.Key, in)
+		}
+		return in, outage
 	case st.Phase == machine.Checking:
 		return r.check(ctx, s, st, thought)
 	default:
 		return r.fill(ctx, s, st, thought)
 	}
+}
+
+// finishTurnBefore performs again what is owed by the run that a request has
+// answered or superseded. That run has no input of its own for it, and the router
+// that recorded the change may have got no further.
+func (r *Router) finishTurnBefore(ctx context.Context, key wire.Key, in machine.Input) error {
+	before := wire.Key{Caller: key.Caller}
+	switch {
+	case in.Joined != nil:
+		before.Run = in.Joined.Run
+	case len(in.Decided.Turns) > 0:
+		before.Run = in.Decided.Turns[len(in.Decided.Turns)-1]
+	default:
+		return nil
+	}
+	_, err := r.with(ctx, before, func(t *turn) error {
+		err := t.read()
+		if stop := t.state.Stop; in.Joined != nil || stop != nil && stop.Status == bus.Canceled && strings.HasSuffix(stop.Error.Message, " "+key.Run) {
+			t.owe(0)
+		}
+		return err
+	})
+	return err
 }

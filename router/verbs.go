@@ -81,6 +81,11 @@ func (r *Router) takeVerb(msg jetstream.Msg) {
 		if err := t.permits(&verb.Acted); err != nil {
 			return err
 		}
+		if verb.Verb == machine.Settle { // the step may have acted long after its claim
+			if err := t.forget(); err != nil {
+				return err
+			}
+		}
 		return t.feed(machine.Input{Acted: &verb.Acted})
 	})
 	r.finish(msg, err)

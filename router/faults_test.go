@@ -71,8 +71,10 @@ func TestAClaimIsGrantedOnlyToItsNonceAndOutlivesTheBroker(t *testing.T) {
 	if granted("edited", "other content") {
 		t.Error("a worker with other code got the step")
 	}
-	if !granted("first", step.Digest) || !granted("first", step.Digest) {
-		t.Error("a claim that is sent again must be granted again")
+	for range 2 {
+		if !granted("first", step.Digest) {
+			t.Error("a claim must be granted, and again if it is sent again")
+		}
 	}
 	if granted("second", step.Digest) {
 		t.Error("a second delivery got the step too")

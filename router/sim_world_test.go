@@ -205,7 +205,8 @@ func (w *simWorld) play() {
 	// Faults that are of one kind meet each other more often.
 	kill := func() { simPick(w, w.routers...).die() }
 	w.upsets = simPick(w, []func(){w.restartBroker, w.upsetWorker, kill}, []func(){w.restartBroker}, []func(){w.upsetWorker})
-	for w.failure == "" && w.step() {
+	for going := true; going; {
+		going = w.step() && w.failure == ""
 	}
 	w.audit()
 	for _, r := range w.routers {

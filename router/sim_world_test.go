@@ -54,7 +54,7 @@ func newSimFixture() *simFixture {
 		offers.Skills = append(offers.Skills, wire.Offer{Manifest: skill.Published(), Queue: simQueue})
 	}
 	for i := range f.registries {
-		f.registries[i] = simMust(registry.Open(ctx, simBuckets{}, "", 1))
+		f.registries[i] = simMust(registry.Open(ctx, simBuckets{}, "REGISTRY", "token", 1))
 		for i, verdict := range simMust(f.registries[i].Register(ctx, simNamespace, offers)) {
 			if verdict.Digest != simSkills[i].Digest() {
 				panic(fmt.Sprint(simSkills[i].ID, " was not registered: ", verdict))

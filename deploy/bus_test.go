@@ -30,7 +30,9 @@ import (
 
 // TestMain stands in for the programs, when it is started under their names.
 func TestMain(m *testing.M) {
-	switch os.Args[0] {
+	switch filepath.Base(os.Args[0]) {
+	case "skillbus":
+		os.Exit(cli.Skillbus(os.Args[1:]))
 	case "router":
 		os.Exit(cli.Router(os.Args[1:]))
 	case "skillworker":
@@ -46,7 +48,9 @@ func freePort() int {
 }
 
 // startNATS starts the deployment's servers from its nats.conf, on loopback, and returns a URL.
-func (d deployment) startNATS(t *testing.T) string {
+func (d deployment) startNATS(t *testing.T, s secrets) string {
+	config := filepath.Join(s.dir, "nats", "mounted.conf") // beside account.conf
+	must(0, os.WriteFile(config, must(os.ReadFile(filepath.Join(d.dir, "nats.conf"))), 0o600))
 	env, routePorts := maps.Clone(d.containers["nats"].env), make([]int, d.servers)
 	for i := range routePorts {
 		routePorts[i] = freePort()
@@ -58,7 +62,7 @@ func (d deployment) startNATS(t *testing.T) string {
 	var servers []*server.Server
 	for i, routePort := range routePorts {
 		t.Setenv("POD_NAME", fmt.Sprint("nats-", i))
-		opts := must(server.ProcessConfigFile(filepath.Join(d.dir, "nats.conf")))
+		opts := must(server.ProcessConfigFile(config))
 		if !opts.SyncAlways {
 			t.Error("the server does not sync every write")
 		}
@@ -90,10 +94,10 @@ var readyLine = regexp.MustCompile(`msg=ready .*metrics=http://([^/]+)`)
 
 // start runs a container's command with its variables, less those that name other
 // hosts, and returns the address of its metrics. It must end well on SIGTERM.
-func (d deployment) start(t *testing.T, name string, local map[string]string, more ...string) string {
+func (d deployment) start(t *testing.T, name string, local map[string]string) string {
 	c := d.containers[name]
 	cmd := &exec.Cmd{Path: must(os.Executable())}
-	for _, arg := range append(c.args, more...) {
+	for _, arg := range c.args {
 		cmd.Args = append(cmd.Args, strings.Replace(arg, "/etc/skillbus", d.dir, 1))
 	}
 	for _, env := range []map[string]string{c.env, local} {
@@ -138,7 +142,7 @@ const labPack = `
 func TestDeployments(t *testing.T) {
 	for name, load := range map[string]func(*testing.T, secrets) deployment{"compose": compose, "kubernetes": kubernetes} {
 		t.Run(name, func(t *testing.T) {
-			s := makeSecrets(t)
+			s := makeSecrets(t, name)
 			d, dir := load(t, s), t.TempDir()
 			if grace := d.containers["worker"].grace; grace < 30*time.Second {
 				t.Errorf("a worker is killed after %s, before it has drained", grace)
@@ -147,13 +151,15 @@ func TestDeployments(t *testing.T) {
 			must(0, os.WriteFile(pack, []byte(labPack), 0o600))
 			model := modeltest.Serve(t, func(modeltest.Request) modeltest.Reply { return modeltest.Plan() })
 			local := map[string]string{
-				"PATH": os.Getenv("PATH"), "HOME": dir, "NATS_URL": d.startNATS(t), "SKILLBUS_METRICS": "127.0.0.1:0",
+				"PATH": os.Getenv("PATH"), "HOME": dir, "NATS_URL": d.startNATS(t, s), "SKILLBUS_METRICS": "127.0.0.1:0",
 				"SKILLBUS_TRACE_KEY": filepath.Join(s.dir, "trace.key"), "SKILLBUS_ENCODER": "none", "QDRANT_URL": "",
 				"SKILLBUS_MODEL": "scripted", "OPENAI_BASE_URL": model.URL,
 			}
-			targets := []string{d.start(t, "router", local), d.start(t, "worker", local, "--skills", pack)}
+			d.containers["lab"] = container{args: []string{"skillworker", "--skills", pack}, env: s.login("worker-lab")}
+			targets := []string{d.start(t, "router", local), d.start(t, "worker", local), d.start(t, "lab", local)}
 
-			nc := must(nats.Connect(local["NATS_URL"], nats.UserInfo("skillbus", s.env["NATS_PASSWORD"])))
+			caller := s.login("caller-default")
+			nc := must(nats.Connect(local["NATS_URL"], nats.UserInfo(caller["NATS_USER"], caller["NATS_PASSWORD"]), nats.CustomInboxPrefix(caller["NATS_INBOX_PREFIX"])))
 			defer nc.Close()
 			drive(t, must(bus.New(nc, nil)))
 			for _, target := range targets {

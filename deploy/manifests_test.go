@@ -54,17 +54,33 @@ type secrets struct {
 	env map[string]string
 }
 
-func makeSecrets(t *testing.T) secrets {
+// makeSecrets runs the script in a copy of this folder.
+func makeSecrets(t *testing.T, kind string) secrets {
 	tool(t, "openssl", "version")
-	dir := t.TempDir()
+	dir, bin := t.TempDir(), t.TempDir()
+	must(0, os.CopyFS(filepath.Join(dir, kind), os.DirFS(kind)))
 	must(0, os.WriteFile(filepath.Join(dir, "make-secrets"), must(os.ReadFile("make-secrets")), 0o600))
-	tool(t, "sh", filepath.Join(dir, "make-secrets"))
-	s := secrets{filepath.Join(dir, "secrets"), map[string]string{}}
-	for line := range strings.FieldsSeq(s.read("env")) {
-		name, value, _ := strings.Cut(line, "=")
-		s.env[name] = value
-	}
+	must(0, os.Symlink(must(os.Executable()), filepath.Join(bin, "skillbus")))
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	tool(t, "sh", filepath.Join(dir, "make-secrets"), kind, "--namespace", "lab")
+	s := secrets{dir: filepath.Join(dir, "secrets")}
+	s.env = s.variables("env")
 	return s
+}
+
+// variables reads a file as kubectl's --from-env-file does, which takes quotes literally.
+func (s secrets) variables(name string) map[string]string {
+	env := map[string]string{}
+	for line := range strings.SplitSeq(s.read(name), "\n") {
+		if name, value, ok := strings.Cut(line, "="); ok && line[0] != '#' {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+func (s secrets) login(user string) map[string]string {
+	return s.variables("nats/users/" + user + ".env")
 }
 
 func (s secrets) read(name string) string {
@@ -100,19 +116,25 @@ func compose(t *testing.T, s secrets) deployment {
 		Services map[string]struct {
 			Command, Ports []string
 			Environment    map[string]string
+			EnvFile        string `json:"env_file"`
 			Grace          string `json:"stop_grace_period"`
 		}
 	}](t, "compose/compose.yaml")[0].Services {
+		env := map[string]string{}
+		if service.EnvFile != "" {
+			env = s.variables(strings.TrimPrefix(service.EnvFile, "../secrets/"))
+		}
 		for key, value := range service.Environment {
+			env[key] = value
 			if m := interpolation.FindStringSubmatch(value); m != nil {
-				service.Environment[key] = s.get(t, m[1], m[2] == "-")
+				env[key] = s.get(t, m[1], m[2] == "-")
 			}
 		}
 		if slices.ContainsFunc(service.Ports, func(port string) bool { return !strings.HasPrefix(port, "127.0.0.1:") }) {
 			t.Errorf("%s is published beyond loopback: %v", name, service.Ports)
 		}
 		grace, _ := time.ParseDuration(service.Grace) // most have none
-		d.containers[name] = container{service.Command, service.Environment, grace}
+		d.containers[name] = container{service.Command, env, grace}
 	}
 	return d
 }
@@ -120,8 +142,9 @@ func compose(t *testing.T, s secrets) deployment {
 type podSpec struct {
 	TerminationGracePeriodSeconds int
 	Containers                    []struct {
-		Args []string
-		Env  []struct {
+		Args    []string
+		EnvFrom []struct{ SecretRef struct{ Name string } }
+		Env     []struct {
 			Name, Value string
 			ValueFrom   struct {
 				SecretKeyRef *struct {
@@ -146,6 +169,9 @@ func kubernetes(t *testing.T, s secrets) deployment {
 			d.servers = spec.Replicas
 		}
 		pod, env := spec.Template.Spec, map[string]string{}
+		for _, from := range pod.Containers[0].EnvFrom {
+			env = s.login(from.SecretRef.Name)
+		}
 		for _, v := range pod.Containers[0].Env {
 			if ref := v.ValueFrom.SecretKeyRef; ref != nil {
 				v.Value = s.get(t, ref.Key, ref.Optional)
@@ -161,10 +187,10 @@ func kubernetes(t *testing.T, s secrets) deployment {
 }
 
 func TestSecretsArePrivateAndKept(t *testing.T) {
-	s := makeSecrets(t)
-	before := s.read("env") + s.read("trace.key")
-	tool(t, "sh", filepath.Join(s.dir, "..", "make-secrets"))
-	if s.read("env")+s.read("trace.key") != before {
+	s := makeSecrets(t, "compose")
+	before := s.read("env") + s.read("trace.key") + s.read("nats/account.conf")
+	tool(t, "sh", filepath.Join(s.dir, "..", "make-secrets"), "compose", "--namespace", "lab")
+	if s.read("env")+s.read("trace.key")+s.read("nats/account.conf") != before {
 		t.Error("a second run changed the secrets")
 	}
 	if mode := must(os.Stat(s.dir)).Mode(); mode&0o077 != 0 {
@@ -187,7 +213,7 @@ func TestVariablesAreRead(t *testing.T) {
 			names = append(names, name)
 		}
 	}
-	s := makeSecrets(t)
+	s := makeSecrets(t, "compose")
 	for _, d := range []deployment{compose(t, s), kubernetes(t, s)} {
 		for _, service := range []string{"router", "worker"} {
 			for name := range d.containers[service].env {
@@ -219,7 +245,8 @@ func TestEachFileWithItsTool(t *testing.T) {
 		tool(t, "promtool", "test", "rules", "monitoring/alerts_test.yaml")
 	})
 	t.Run("compose", func(t *testing.T) {
-		tool(t, "docker-compose", "-f", "compose/compose.yaml", "--env-file", filepath.Join(makeSecrets(t).dir, "env"), "config", "-q")
+		dir := makeSecrets(t, "compose").dir
+		tool(t, "docker-compose", "-f", filepath.Join(dir, "../compose/compose.yaml"), "--env-file", filepath.Join(dir, "env"), "config", "-q")
 	})
 	t.Run("kustomize", func(t *testing.T) {
 		built := filepath.Join(t.TempDir(), "all.yaml")

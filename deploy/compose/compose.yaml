@@ -1,4 +1,4 @@
-# deploy/make-secrets && docker compose -f deploy/compose/compose.yaml --env-file deploy/secrets/env up -d
+# deploy/make-secrets compose && docker compose -f deploy/compose/compose.yaml --env-file deploy/secrets/env up -d
 name: skillbus
 
 x-service: &service
@@ -26,8 +26,6 @@ x-skillbus: &skillbus
 
 x-environment: &environment
   NATS_URL: nats://nats:4222
-  NATS_USER: skillbus
-  NATS_PASSWORD: ${NATS_PASSWORD:?run deploy/make-secrets, and give --env-file deploy/secrets/env}
   SKILLBUS_METRICS: 0.0.0.0:9464
   SKILLBUS_MODEL: ${SKILLBUS_MODEL:-}
   OPENAI_BASE_URL: ${OPENAI_BASE_URL:-}
@@ -38,11 +36,11 @@ services:
     <<: *service
     image: nats:2.15.3-alpine
     command: [nats-server, --config, /etc/nats/nats.conf]
-    environment:
-      NATS_PASSWORD: ${NATS_PASSWORD:?run deploy/make-secrets, and give --env-file deploy/secrets/env}
+    cap_add: [DAC_OVERRIDE] # to read account.conf, which only its owner may
     ports: ["127.0.0.1:4222:4222"]
     volumes:
       - ./nats.conf:/etc/nats/nats.conf:ro
+      - ../secrets/nats/account.conf:/etc/nats/account.conf:ro
       - nats:/data
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
@@ -60,6 +58,7 @@ services:
   router:
     <<: *skillbus
     command: [router, --config, /etc/skillbus/skillbus.yaml]
+    env_file: ../secrets/nats/users/router.env
     environment:
       <<: *environment
       QDRANT_URL: http://qdrant:6334
@@ -73,6 +72,7 @@ services:
   worker:
     <<: *skillbus
     command: [skillworker, --skills, "builtin:office"]
+    env_file: ../secrets/nats/users/pack-office.env
     environment: *environment
     deploy:
       replicas: 2

@@ -29,9 +29,6 @@ spec:
             - name: POD_NAME
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
-            - name: NATS_PASSWORD
-              valueFrom:
-                secretKeyRef: {name: skillbus, key: NATS_PASSWORD}
             - name: NATS_ROUTE_PASSWORD
               valueFrom:
                 secretKeyRef: {name: skillbus, key: NATS_ROUTE_PASSWORD}
@@ -66,7 +63,10 @@ spec:
             - {name: data, mountPath: /data}
       volumes:
         - name: config
-          configMap: {name: nats}
+          projected:
+            sources:
+              - configMap: {name: nats}
+              - secret: {name: nats-account}
   volumeClaimTemplates:
     - metadata:
         name: data

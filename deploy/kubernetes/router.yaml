@@ -24,12 +24,10 @@ spec:
         - name: router
           image: skillbus-with-encoder
           args: [router, --config, /etc/skillbus/skillbus.yaml]
+          envFrom:
+            - secretRef: {name: router}
           env:
             - {name: NATS_URL, value: "nats://nats:4222"}
-            - {name: NATS_USER, value: skillbus}
-            - name: NATS_PASSWORD
-              valueFrom:
-                secretKeyRef: {name: skillbus, key: NATS_PASSWORD}
             - name: OPENAI_API_KEY
               valueFrom:
                 secretKeyRef: {name: skillbus, key: OPENAI_API_KEY, optional: true}

@@ -20,12 +20,10 @@ spec:
         - name: worker
           image: skillbus
           args: [skillworker, --skills, "builtin:office", --concurrency, "16"]
+          envFrom:
+            - secretRef: {name: pack-office}
           env:
             - {name: NATS_URL, value: "nats://nats:4222"}
-            - {name: NATS_USER, value: skillbus}
-            - name: NATS_PASSWORD
-              valueFrom:
-                secretKeyRef: {name: skillbus, key: NATS_PASSWORD}
             - name: OPENAI_API_KEY
               valueFrom:
                 secretKeyRef: {name: skillbus, key: OPENAI_API_KEY, optional: true}

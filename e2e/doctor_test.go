@@ -86,6 +86,7 @@ func TestDoctorOnTenants(t *testing.T) {
 	routers := []string{"--config", "bus.yaml", login("router")}
 	b.diagnosis(append(routers, "--system", "nats/users/system.json")...).
 		says("jetstream ok", "sync ok", "replicas ok", "storage ok", "of 64 MiB", "permissions ok", "routers ok", "workers ok", "skills: 5")
+	b.diagnosis(login("router")).says("routers ok", "workers unknown", "no caller")
 	b.diagnosis(login("caller-shop")).says("storage unknown", "permissions ok", "routers ok", "workers ok")
 	b.diagnosis(login("worker-bank")).says("permissions ok", "routers ok", "workers unknown")
 	b.diagnosis(login("auditor"), "--system", "nats/users/admin.json").says("sync unknown", "permissions ok", "routers unknown")

@@ -122,7 +122,7 @@ func TestOperatorMode(t *testing.T) {
 	operator, system, account := must(nkeys.CreateOperator()), must(nkeys.CreateAccount()), must(nkeys.CreateAccount())
 	public := func(key nkeys.KeyPair) string { return must(key.PublicKey()) }
 	claims := jwt.NewAccountClaims(public(account))
-	claims.Limits.JetStreamTieredLimits = jwt.JetStreamTieredLimits{"R1": {DiskStorage: 64 << 20, MemoryStorage: 64 << 20, Streams: -1, Consumer: -1}}
+	claims.Limits.JetStreamTieredLimits = jwt.JetStreamTieredLimits{"R1": {DiskStorage: 64 << 20, MemoryStorage: 256 << 20, Streams: -1, Consumer: -1}}
 	url := m.natsURL("nats.conf", fmt.Sprintf("operator: %q\nsystem_account: %s\nresolver: MEMORY\nresolver_preload: {%[2]s: %q, %s: %q}\njetstream {store_dir: %q}\nmax_control_line: 64KB",
 		must(jwt.NewOperatorClaims(public(operator)).Encode(operator)), public(system), must(jwt.NewAccountClaims(public(system)).Encode(operator)),
 		public(account), must(claims.Encode(operator)), m.path("store")))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -123,4 +124,4 @@ func absolute(path string) string {
 	return path
 }
 
-func (l *link) caller() string { return l.Caller() }
+func (l *link) caller() string { return cmp.Or(l.cfg.Caller, l.Caller()) }

@@ -42,6 +42,8 @@ func (v *visit) readCatalog(ctx context.Context) catalog {
 	for _, caller := range v.callers() {
 		var listed []bus.SkillInfo
 		if listed, c.err = v.list(ctx, caller); c.err != nil {
+			// Where the server lets the question through, a refusal is a router's.
+			c.alive = c.alive || errors.Is(c.err, bus.ErrForbidden) && v.rights != nil && v.rights.publish.permits(v.prefix.Subject("catalog", caller, "list"))
 			break
 		}
 		c.alive, c.granted = true, append(c.granted, v.cfg.Callers[caller].Namespaces...)
@@ -98,7 +100,7 @@ func (c catalog) routers() Finding {
 	case errors.Is(c.err, errNoCaller), errors.Is(c.err, bus.ErrForbidden):
 		return found(Unknown, "%v", c.err).fix(asCaller)
 	}
-	return found(Failed, "no router answers: %v", c.err).fix("start `router` or `skillbus serve`, with the same prefix and in the same account")
+	return found(Failed, "%v", c.err).fix("start `router` or `skillbus serve`, with the same prefix and in the same account")
 }
 
 func (c catalog) workers() Finding {

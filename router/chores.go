@@ -25,8 +25,13 @@ func (r *Router) maintain(ctx context.Context) {
 			}
 		})
 	}
+	awake := time.Now()
 	every(time.Second, func(context.Context) error {
-		if r.hears() {
+		// After a pause of this process, the heartbeats of that time are still to be read.
+		if time.Since(awake) > wire.Lease/2 {
+			r.hearing.interrupt()
+		}
+		if awake = time.Now(); r.hears() {
 			r.registry.Expire(time.Now())
 		}
 		r.holds.expire(time.Now())
@@ -42,6 +47,9 @@ func (r *Router) maintain(ctx context.Context) {
 // which it tells by a marker that is kept there too.
 func (r *Router) recoverQueues(ctx context.Context) error {
 	_, err := r.streams.think.GetLastMsgForSubject(ctx, r.internal("swept"))
+	if wire.Passing(err) {
+		r.hearing.interrupt() // its server may be cut off from those of the workers
+	}
 	if !errors.Is(err, jetstream.ErrMsgNotFound) && !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return err
 	}
@@ -68,7 +76,7 @@ func (r *Router) reviver() func(*jetstream.RawStreamMsg) error {
 		done[set.Key] = true
 		ctx, cancel := bounded()
 		defer cancel()
-		if err := r.revive(ctx, set.Key, 0); !refused(err) {
+		if err := r.revive(ctx, timer{Key: set.Key}); !refused(err) {
 			return err
 		}
 		return nil

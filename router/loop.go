@@ -128,7 +128,7 @@ func (t *turn) owe(since int) { t.owed = min(t.owed, since) }
 // feed gives the machine an input and records what follows. An input that
 // changes nothing is no error.
 func (t *turn) feed(in machine.Input) error {
-	for {
+	for started := time.Now(); ; {
 		now := time.Now()
 		transition, next, err := t.state.Advance(in, now)
 		stale, isStale := errors.AsType[*machine.Stale](err)
@@ -138,7 +138,14 @@ func (t *turn) feed(in machine.Input) error {
 				return err
 			}
 			t.metrics.conflicts.Inc()
-			err = t.refresh()
+			before := t.sequence
+			if err = t.refresh(); err == nil && t.sequence == before {
+				// The write that won is in flight, and stays so while a cluster has no quorum.
+				if time.Since(started) > wire.CallTimeout {
+					return errors.New("append to the trace: another write has not been settled")
+				}
+				time.Sleep(min(time.Since(started), time.Second))
+			}
 		case !t.fresh: // a refusal counts only if the state is the latest
 			err = t.refresh()
 		case errors.Is(err, machine.ErrDue):

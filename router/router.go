@@ -106,12 +106,13 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 	if r.Storage == nil {
 		r.Storage = r.accountStorage
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	if r.streams, err = r.ensureStreams(ctx); err != nil {
-		return nil, err
-	}
-	if r.registry, err = registry.Open(ctx, r.js, prefix.Stream("REGISTRY"), r.token, opts.Replicas); err != nil {
+	err = r.patiently(ctx, func(ctx context.Context) (err error) {
+		if r.streams, err = r.ensureStreams(ctx); err == nil {
+			r.registry, err = registry.Open(ctx, r.js, prefix.Stream("REGISTRY"), r.token, opts.Replicas)
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	r.metrics = newMetrics(opts.Metrics, r.registry)
@@ -119,13 +120,33 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 		opts.Metrics.MustRegister(gauges{r})
 	}
 	r.hearing.since, r.hearing.reconnects = time.Now(), nc.Stats().Reconnects
-	if r.policy, err = r.registry.Introduce(ctx, opts.Signer.Public(), &opts.Policy); err == nil {
-		err = errors.Join(r.tendGate(ctx), r.listen())
+	err = r.patiently(ctx, func(ctx context.Context) (err error) {
+		if r.policy, err = r.registry.Introduce(ctx, opts.Signer.Public(), &opts.Policy); err == nil {
+			err = r.tendGate(ctx)
+		}
+		return err
+	})
+	if err == nil {
+		err = r.listen()
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
+}
+
+// patiently repeats a part of the start while the broker is in passing trouble. A
+// cluster that is forming or electing a leader leaves calls unanswered, so ctx is
+// to have no deadline, which would replace the short one of each call.
+func (r *Router) patiently(ctx context.Context, part func(context.Context) error) error {
+	for giveUp := time.Now().Add(3 * time.Minute); ; {
+		err := part(ctx)
+		if !wire.Passing(err) || ctx.Err() != nil || time.Now().After(giveUp) {
+			return err
+		}
+		r.Log.Warn("waiting for JetStream", "cause", err)
+		wire.Sleep(ctx, time.Second)
+	}
 }
 
 // CheckServer says why a NATS server cannot carry a bus, if it cannot.

@@ -123,7 +123,7 @@ func (r *Router) ensure(ctx context.Context, config jetstream.StreamConfig, cons
 			stream, err = r.js.Stream(ctx, config.Name)
 		}
 	}
-	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, nats.ErrNoResponders) {
+	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, nats.ErrNoResponders) && r.js.Conn().ConnectedClusterName() == "" {
 		return nil, errors.New("the NATS server has no JetStream; start it with -js")
 	}
 	if err != nil {

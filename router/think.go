@@ -31,6 +31,9 @@ func (r *Router) think(serving context.Context, msg jetstream.Msg) (inOutage boo
 		t.owe(job.Position)
 		return t.read()
 	})
+	if state.Position < job.Position && (err == nil || refused(err)) {
+		err = doubtRead(msg)
+	}
 	if err != nil || !state.Awaits(job.Thought) {
 		r.finish(msg, err)
 		return false

@@ -3,12 +3,14 @@ package router
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/jsonx"
 	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/router/machine"
@@ -22,6 +24,8 @@ type timer struct {
 	// Position is the run's when the timer was set. The effects up to there had
 	// been performed.
 	Position int `json:"position"`
+	// Set is when that was.
+	Set time.Time `json:"set,omitzero"`
 	// Busy marks the runs to look at after the broker has lost its queues.
 	Busy bool `json:"busy,omitempty"`
 }
@@ -43,7 +47,7 @@ func (t *turn) arm() error {
 			return t.streams.inputs.Purge(t.ctx, jetstream.WithPurgeSubject(subject))
 		}
 		// The client's own option drops the fraction of a second.
-		msg := &nats.Msg{Subject: subject, Data: jsonx.Must(timer{t.key, s.Position, s.Busy()}), Header: nats.Header{
+		msg := &nats.Msg{Subject: subject, Data: jsonx.Must(timer{t.key, s.Position, time.Now(), s.Busy()}), Header: nats.Header{
 			jetstream.ScheduleHeader:       {"@at " + wakeAt(s, time.Now()).UTC().Format(time.RFC3339Nano)},
 			jetstream.ScheduleTargetHeader: {t.internal("wakes")},
 		}}
@@ -66,11 +70,19 @@ func (t *turn) arm() error {
 // least often for a step in a queue, where it may be one of very many.
 func wakeAt(s *machine.State, now time.Time) time.Time {
 	pause, still := 7*24*time.Hour, max(now.Sub(s.Updated), time.Second)
+	if s.Thinking() {
+		pause = max(still, 10*time.Minute) // only in case its queue has lost the job
+	}
 	for i := range s.Steps {
-		if st := &s.Steps[i]; st.Held() || st.Phase == machine.Parked {
+		// No worker is lost in less than a lease. Looking sooner has every run that
+		// sat through an outage write timers, just when the broker is behind.
+		switch st := &s.Steps[i]; {
+		case st.Phase == machine.Parked:
 			pause = min(pause, still, time.Minute)
-		} else if st.Unstarted() {
-			pause = min(pause, still, 10*time.Minute)
+		case st.Held():
+			pause = min(pause, max(still, wire.Lease), time.Minute)
+		case st.Unstarted():
+			pause = min(pause, max(still, wire.Lease), 10*time.Minute)
 		}
 	}
 	if at := now.Add(pause); !s.Due(at) {
@@ -86,20 +98,37 @@ func (r *Router) takeTimer(msg jetstream.Msg) {
 	var fired timer
 	var err error
 	if json.Unmarshal(msg.Data(), &fired) == nil && fired.Position > 0 {
-		err = r.revive(ctx, fired.Key, fired.Position)
+		err = r.revive(ctx, fired)
+	}
+	if errors.Is(err, bus.ErrNotFound) {
+		err = doubtRead(msg)
 	}
 	r.finish(msg, err)
 }
 
-// revive ticks a run, performs the effects after a position, and sets its timer.
-func (r *Router) revive(ctx context.Context, key wire.Key, since int) error {
-	_, err := r.with(ctx, key, func(t *turn) error {
+// doubtRead is the error for an input that knows of more records than were read. A
+// cluster's deposed leader answers reads for a while, so the input is to come again.
+// If that does not help, the records are gone.
+func doubtRead(msg jetstream.Msg) error {
+	if meta, err := msg.Metadata(); err != nil || meta.NumDelivered > 30 {
+		return nil
+	}
+	return errors.New("the trace, as it was read, lacks records that were stored")
+}
+
+// revive ticks a run, performs the effects after a timer's position, and sets it anew.
+func (r *Router) revive(ctx context.Context, fired timer) error {
+	_, err := r.with(ctx, fired.Key, func(t *turn) error {
 		t.rearm = true
-		t.owe(since)
+		t.owe(fired.Position)
 		if err := t.read(); err != nil {
 			return err
 		}
-		return t.tick()
+		err := t.tick()
+		if err == nil && t.state.Position == fired.Position && !fired.Set.IsZero() && time.Since(t.state.Updated) >= strayAfter {
+			err = t.requeueStrays(fired.Set)
+		}
+		return err
 	})
 	return err
 }

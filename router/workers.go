@@ -33,6 +33,13 @@ func (r *Router) hears() bool {
 	return r.Alone || time.Since(h.since) > wire.Lease/2
 }
 
+// interrupt notes that heartbeats may not have reached this router until now.
+func (h *hearing) interrupt() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.since = time.Now()
+}
+
 func (r *Router) heartbeat(msg *nats.Msg) {
 	var beat wire.Heartbeat
 	if json.Unmarshal(msg.Data, &beat) != nil || checkWorker(beat.Worker) != nil {

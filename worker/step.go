@@ -119,8 +119,11 @@ func passing(err error) bool {
 
 // persist calls a router until one gives a lasting answer or ctx ends.
 func persist[Out, In any](ctx context.Context, w *Worker, subject string, in In) (Out, error) {
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		out, err := wire.Call[Out](ctx, w.nc, subject, in)
+	// A call that a dead or paused router swallowed is soon made again, most likely
+	// to another. A slow router gets longer each time.
+	wait := wire.CallTimeout / 4
+	for pause := 20 * time.Millisecond; ; pause, wait = min(2*pause, time.Second), min(2*wait, wire.CallTimeout) {
+		out, err := wire.CallWithin[Out](ctx, w.nc, subject, in, wait)
 		if !passing(err) || !wire.Sleep(ctx, pause) {
 			return out, err
 		}

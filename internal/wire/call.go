@@ -43,12 +43,17 @@ const CallTimeout = 10 * time.Second
 // Call sends one request to a router. Its error is a *Fault if a router refused,
 // or with the code Unavailable if none answered.
 func Call[Out, In any](ctx context.Context, nc *nats.Conn, subject string, in In) (Out, error) {
+	return CallWithin[Out](ctx, nc, subject, in, CallTimeout)
+}
+
+// CallWithin is Call with another timeout.
+func CallWithin[Out, In any](ctx context.Context, nc *nats.Conn, subject string, in In, timeout time.Duration) (Out, error) {
 	var out Out
 	data, err := jsonx.Marshal(in)
 	if err != nil {
 		return out, err
 	}
-	bounded, cancel := context.WithTimeout(ctx, CallTimeout)
+	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	msg, err := nc.RequestWithContext(bounded, subject, data)
 	switch {

@@ -3,9 +3,11 @@ package wire
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -59,6 +61,17 @@ func IsConflict(err error) bool {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
 		refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
+}
+
+// Passing reports whether a call of JetStream failed as calls do while a cluster
+// lacks a server or a leader.
+func Passing(err error) bool {
+	const noPeers, noLeader, streamOffline, consumerOffline = 10005, 10008, 10118, 10119
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return slices.Contains([]jetstream.ErrorCode{noPeers, noLeader, streamOffline, consumerOffline}, refusal.ErrorCode)
+	}
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
+		errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
 }
 
 // Refused says why the stream of requests did not store one, if it said so.

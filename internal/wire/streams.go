@@ -67,10 +67,14 @@ func IsConflict(err error) bool {
 // lacks a server or a leader.
 func Passing(err error) bool {
 	const noPeers, noLeader, streamOffline, consumerOffline = 10005, 10008, 10118, 10119
+	code := 0
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return slices.Contains([]jetstream.ErrorCode{noPeers, noLeader, streamOffline, consumerOffline}, refusal.ErrorCode)
+		code = int(refusal.ErrorCode)
+	} else if refusal, ok := errors.AsType[*nats.APIError](err); ok { // a bucket's watcher uses the older API
+		code = int(refusal.ErrorCode)
 	}
-	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
+	return slices.Contains([]int{noPeers, noLeader, streamOffline, consumerOffline}, code) ||
+		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
 		errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
 }
 

@@ -113,7 +113,7 @@ func newTenants(t *testing.T) *tenants {
 	b.shop, b.finance = must(bus.New(m.connectAs("caller-shop"), nil)), must(bus.New(m.connectAs("caller-finance"), nil))
 	t.Cleanup(func() {
 		cancel()
-		<-stopped
+		b.check(<-stopped)
 	})
 	return b
 }

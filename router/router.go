@@ -141,7 +141,9 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 func (r *Router) patiently(ctx context.Context, part func(context.Context) error) error {
 	for giveUp := time.Now().Add(3 * time.Minute); ; {
 		err := part(ctx)
-		if !wire.Passing(err) || ctx.Err() != nil || time.Now().After(giveUp) {
+		// A stream that another router is creating has its name before it can be found.
+		unborn := errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, nats.ErrStreamNotFound) || errors.Is(err, jetstream.ErrBucketExists)
+		if !unborn && !wire.Passing(err) || ctx.Err() != nil || time.Now().After(giveUp) {
 			return err
 		}
 		r.Log.Warn("waiting for JetStream", "cause", err)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -59,7 +58,8 @@ func folder(t *testing.T) string {
 }
 
 func TestAShortFaultRun(t *testing.T) {
-	o := options{runs: 600, faults: 4, window: 100, seed: 1, patience: patience}
+	// This seed pauses a worker past its lease, kills a server and a worker, and cuts off a router.
+	o := options{runs: 600, faults: 4, window: 100, seed: 2569, patience: patience}
 	r, err := faultRun(t.Context(), bin, folder(t), o, t.Output())
 	check(t, err)
 	if t.Logf("\n%s", r); !r.Passed || r.Chains != o.runs || r.Entries[paid] == 0 || r.Entries[denied] == 0 {
@@ -80,7 +80,7 @@ func TestEachDozenFaultsHasEveryKindForEveryRole(t *testing.T) {
 	faults := schedule(options{runs: 1000, faults: 24, seed: 7}, c)
 	seen := map[string]int{}
 	for i, f := range faults {
-		seen[strings.Join([]string{string(f.target.role), string(f.kind)}, " ")]++
+		seen[fmt.Sprint(f.target.role, " ", f.kind)]++
 		if i > 0 && f.before < faults[i-1].before || f.before >= 1000 {
 			t.Errorf("fault %d comes before request %d, so it would never be injected", i, f.before)
 		}

@@ -53,7 +53,7 @@ class Decision:
     correct: bool
 
     def against(self, clean: "Decision") -> str:
-        if self.selected == clean.selected and self.outcome == clean.outcome or self.correct and self.selected:
+        if (self.selected, self.outcome) == (clean.selected, clean.outcome) or (self.correct and self.selected):
             return "same, or right"
         return {"asked": "asks", "planned": "another plan"}.get(self.outcome, "no plan")
 

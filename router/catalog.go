@@ -11,6 +11,7 @@ import (
 	"github.com/skillbus/skillbus/internal/jsonx"
 	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/router/internal/registry"
+	"github.com/skillbus/skillbus/router/machine"
 	"github.com/skillbus/skillbus/router/prefilter"
 	"github.com/skillbus/skillbus/skills"
 )
@@ -60,7 +61,7 @@ func (r *Router) getSkill(ctx context.Context, caller string, q bus.CatalogQuery
 		return info, err
 	}
 	if choice == nil || !r.Policy.Allows(caller, choice.Skill) {
-		return info, bus.ErrUnknownSkill.With("there is no skill %.300q that %s may use", q.ID, caller)
+		return info, machine.NoSuchSkill(q.ID, caller)
 	}
 	return describe(choice), nil
 }

@@ -34,7 +34,7 @@ func newMetrics(registerer prometheus.Registerer, reg *registry.Registry) *metri
 	}
 	factory.NewGaugeFunc(prometheus.GaugeOpts(opts("skills", "Skills on offer.")), func() float64 { return float64(len(reg.Offered())) })
 	factory.NewGaugeFunc(prometheus.GaugeOpts(opts("workers", "Live workers.")), func() float64 { return float64(reg.Workers()) })
-	return &metrics{
+	m := &metrics{
 		started:    counters("runs_started_total", "Runs that began.").WithLabelValues(),
 		ended:      counters("runs_ended_total", "Runs that ended, by status.", "status"),
 		reports:    counters("attempts_total", "Attempts that workers reported, by skill and outcome.", "skill", "outcome"),
@@ -46,6 +46,11 @@ func newMetrics(registerer prometheus.Registerer, reg *registry.Registry) *metri
 		thinking:   histogram("decide_seconds", "Time of one call of the decider, search included.", 0.001, 10),
 		appendings: histogram("append_seconds", "Time to decide, sign and store one record.", 0.0001, 9),
 	}
+	// A series that begins at 1 shows no increase, so an alert would miss the first.
+	for _, kind := range []bus.WaitKind{bus.Approval, bus.Question, bus.Review} {
+		m.waits.WithLabelValues(string(kind))
+	}
+	return m
 }
 
 func (m *metrics) recorded(t machine.Transition, s *machine.State, took time.Duration) {

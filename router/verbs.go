@@ -172,7 +172,7 @@ func (r *Router) output(ctx context.Context, caller string, a bus.Action) (json.
 	case st == nil && a.Step == "":
 		return nil, bus.ErrNotFound.With("the run has no output; its status is %s", t.state.Status())
 	case st == nil:
-		return nil, bus.ErrNotFound.With("the run has no step %.80q", a.Step)
+		return nil, bus.ErrNotFound.With("the run has no step %.80q; a step's id is as the run shows it, such as s1 or s1.a", a.Step)
 	case a.Part == "args":
 		value, err = r.argsOf(t.state, st)
 	case a.Part != "" && a.Part != "output":

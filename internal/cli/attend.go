@@ -122,10 +122,11 @@ func cause(ctx context.Context) error {
 	return context.Canceled
 }
 
-// working reports whether a worker has one of the run's steps, or is about to.
+// working reports whether a worker has one of the run's steps, or is about to. A
+// step whose child has not ended only waits.
 func working(run *bus.Run) bool {
 	return slices.ContainsFunc(run.Steps, func(st bus.Step) bool {
-		awaited := func(child bus.Step) bool { return child.Parent == st.ID && child.Status == bus.StepRunning }
+		awaited := func(child bus.Step) bool { return child.Parent == st.ID && marks[child.Status] == "" }
 		return st.Status == bus.StepRunning && !st.NoWorker && !slices.ContainsFunc(run.Steps, awaited)
 	})
 }

@@ -142,6 +142,8 @@ func hint(p piece, message string) string {
 	switch message {
 	case "mapping value is not allowed in this context":
 		return `; check the indentation, and put text that holds ": " in quotes`
+	case "found invalid tag character '}'", "found invalid tag character ','":
+		return `; inside { }, put a type such as "email[]!" in quotes`
 	case "',' or '}' must be specified":
 		return "; inside { }, put text in quotes if it spans lines or holds brackets"
 	}

@@ -42,6 +42,7 @@ func (c *checker) links(s *skills.Skill) {
 			c.fail(s, ScriptMissing, "run."+s.Run.Kinds()[0], "there is no file "+script, "Add the file, or correct its path, which starts at the manifest's folder.")
 		}
 	}
+	c.runTypos(s)
 	for i, step := range s.Workflow() {
 		c.workflowStep(s, stepField(i), step)
 	}

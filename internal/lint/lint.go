@@ -58,6 +58,7 @@ const (
 	WorkflowArgs      Rule = "workflow-args"
 	TypeMissing       Rule = "type-missing"
 	ScriptMissing     Rule = "script-missing"
+	RunTypo           Rule = "run-typo"
 
 	Overlap Rule = "overlap"
 )
@@ -68,7 +69,7 @@ func Rules() []Rule {
 		Load, DescriptionLength, DescriptionAction, DescriptionInputs, DescriptionOutput, DescriptionCounterExample, DescriptionDetail,
 		TriggerMissing, TriggerIdentifier, TriggerKeywords, TriggerDescription, TriggerShared,
 		EffectsUndeclared, EffectsDescription, EffectsHTTP, EffectsCode, EffectsWorkflow,
-		DependencyMissing, DependencyCycle, WorkflowSkill, WorkflowArgs, TypeMissing, ScriptMissing, Overlap,
+		DependencyMissing, DependencyCycle, WorkflowSkill, WorkflowArgs, TypeMissing, ScriptMissing, RunTypo, Overlap,
 	}
 }
 

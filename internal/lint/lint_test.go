@@ -233,3 +233,13 @@ func TestEveryRuleIsDocumented(t *testing.T) {
 		}
 	}
 }
+
+func TestTyposInHowASkillRuns(t *testing.T) {
+	in := pack(t, "skills.yaml", `- {name: a, description: d, run: {command: python3 a.py}}
+- {name: b, description: d, parameters: {id: integer}, run: {http: {url: "https://example.com/?x={idd}"}}}
+- {name: c, description: d, run: {http: {url: "https://example.com/{any}", headers: {Authorization: Bearer $TOKEN}}}}
+- {name: d, description: d, parameters: {id: integer}, run: {http: {url: "https://example.com/{id}?$top=1&key=${KEY}"}}}
+`)
+	in.Ignore = slices.DeleteFunc(lint.Rules(), func(r lint.Rule) bool { return r == lint.RunTypo || r == lint.Load })
+	expect(t, in, "1 error run-typo", "2 error run-typo", "3 error run-typo")
+}

@@ -302,11 +302,22 @@ func (r *reading) idMentions(s *slot) []mention {
 	}
 	for _, n := range r.Numbers[:min(len(r.Numbers), maxMentions+1)] {
 		if word := r.At(n.Span); s.kind == idSlot && n.Unit == 0 && strings.Trim(word, "0123456789") == "" {
-			likely := idBefore().MatchString(r.Before(n.Span)) || len(word) > 2 && !r.isYear(n) && !moneyAfter().MatchString(r.After(n.Span))
+			likely := idBefore().MatchString(r.Before(n.Span)) || r.followsOwnNoun(n.Span) || len(word) > 2 && !r.isYear(n) && !moneyAfter().MatchString(r.After(n.Span))
 			found = append(found, mention{Span: n.Span, value: s.typed(word), weak: !lone || !likely})
 		}
 	}
 	return found
+}
+
+var nounBefore = read.Pattern(`([a-z]{3,}) $`)
+
+// followsOwnNoun reports whether a number stands after what the skill is named for, as
+// in "order 42" for get_order. After the name's first word, its verb, it may be a count.
+func (r *reading) followsOwnNoun(at read.Span) bool {
+	_, name, _ := strings.Cut(r.form.Skill.ID, "/")
+	noun, next := nounBefore().FindStringSubmatch(r.Before(at)), wordNext().FindStringSubmatch(r.After(at))
+	words := strings.Fields(lang.Words(name))
+	return noun != nil && len(words) > 1 && slices.Contains(words[1:], noun[1]) && (next == nil || lang.Stop(next[1]))
 }
 
 var topicBefore = read.Pattern(`(?:\b(?:for|about|on|called|named)(?: the)? |关于)["'“‘「《]$`)

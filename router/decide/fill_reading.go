@@ -7,6 +7,7 @@ import (
 
 	"github.com/skillbus/skillbus/internal/jsonx"
 	"github.com/skillbus/skillbus/router/decide/internal/read"
+	"github.com/skillbus/skillbus/router/prefilter/lang"
 )
 
 // reading is one text, read for one skill's inputs.
@@ -242,6 +243,8 @@ func (r *reading) implied(s *slot) (f finding, ok bool) {
 		return finding{doubt: true}, slices.ContainsFunc(subjectWords().FindAllStringIndex(r.Folded, maxMentions), func(at []int) bool {
 			return at[0] >= r.focus.Start && at[0] <= r.focus.End+1 && !r.hidden[at[0]]
 		})
+	case s.kind == nameSlot && !s.Required && !s.isList():
+		return finding{doubt: true}, r.statesUnread(s)
 	case s.kind == enumSlot:
 		return finding{}, r.saysAll(s)
 	case s.kind == emailSlot && s.side == toSide:
@@ -252,6 +255,31 @@ func (r *reading) implied(s *slot) (f finding, ok bool) {
 		return finding{doubt: true}, len(r.Clocks) > 1 && r.count(clockSlot) == 1
 	}
 	return finding{}, false
+}
+
+var prepositionBefore = read.Pattern(`\b(?:for|in|with|of|from|by|to) $`)
+
+// statesUnread reports whether the request seems to give an optional input a value
+// that cannot be read, so that its default must not stand in: a word after its
+// label, or a quotation that no other input could take.
+func (r *reading) statesUnread(s *slot) bool {
+	isDefault := func(word string) bool { return s.Default != nil && word == read.Fold(jsonx.Text(s.Default)) }
+	for _, label := range s.labels {
+		for _, at := range r.Find(label) {
+			next := wordNext().FindStringSubmatch(r.After(at))
+			if r.focus.Holds(at) && !r.hidden[at.Start] && !vagueNames[label] && prepositionBefore().MatchString(r.Before(at)) &&
+				next != nil && !lang.Stop(next[1]) && !isDefault(next[1]) {
+				return true
+			}
+		}
+	}
+	rival := slices.ContainsFunc(r.slots, func(other *slot) bool { return other != s && other.isText() })
+	return !rival && slices.ContainsFunc(r.Quotes, func(q read.Span) bool {
+		taken := slices.ContainsFunc(r.slots, func(other *slot) bool {
+			return slices.ContainsFunc(r.taken[other], func(m mention) bool { return q.Holds(m.Span) })
+		})
+		return r.focus.Holds(q) && !r.hidden[q.Start] && !taken && !isDefault(r.At(q))
+	})
 }
 
 // count is the number of inputs of a kind.

@@ -50,6 +50,9 @@ func (d *draft) seekApproval(st *Step, bound string) {
 		d.move(st, Moved{To: Queued, Unasked: true})
 	default:
 		w := bus.Wait{Kind: bus.Approval, Step: st.ID, Prompt: approvalPrompt(st)}
+		if slices.ContainsFunc(d.Waits, func(w Wait) bool { return w.Step == st.ID && w.Kind == bus.Approval }) {
+			w.Prompt += " This is asked again, since the skill has changed."
+		}
 		if st.check != nil {
 			w.Warnings = st.check.Mismatches
 		}

@@ -68,6 +68,11 @@ func (p *planner) complete() ([]PlannedStep, error) {
 	return planned, nil
 }
 
+// NoSuchSkill is the same for every cause, so that it tells nothing of others' skills.
+func NoSuchSkill(id, caller string) *bus.Error {
+	return bus.ErrUnknownSkill.With("there is no skill %.300q for the caller %s: an id is namespace/name, and this one is unknown, retired or not granted", id, caller)
+}
+
 func (p *planner) find(id string) *node {
 	if i := slices.IndexFunc(p.nodes, func(n *node) bool { return n.ID == id }); i >= 0 {
 		return p.nodes[i]
@@ -104,7 +109,7 @@ func (p *planner) add(step PlannedStep, args skills.Args) error {
 	case p.find(step.ID) != nil || p.Step(step.ID) != nil:
 		return bus.ErrInvalidPlan.With("two steps have the id %s", step.ID)
 	case !granted:
-		return bus.ErrUnknownSkill.With("there is no skill %.300q that %s may use", step.Skill, p.Key.Caller)
+		return NoSuchSkill(step.Skill, p.Key.Caller)
 	}
 	skill, err := p.library(pin)
 	p.nodes = append(p.nodes, &node{step, skill, args})

@@ -1,0 +1,38 @@
+package lint
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/skillbus/skillbus/internal/placeholder"
+	"github.com/skillbus/skillbus/skills"
+)
+
+var bareVariable = regexp.MustCompile(`\$([A-Z][A-Z0-9_]{2,})\b`)
+
+// runTypos finds what loads, but is not run as its author means it.
+func (c *checker) runTypos(s *skills.Skill) {
+	if s.Run == nil {
+		return
+	}
+	if words := s.Run.Command; len(words) == 1 && strings.Contains(words[0], " ") && !filepath.IsAbs(words[0]) {
+		if _, err := os.Stat(filepath.Join(s.Dir, words[0])); err != nil {
+			c.fail(s, RunTypo, "run.command", "the command is one word with spaces in it, and no shell reads it",
+				"List its words: ["+strings.Join(strings.Fields(words[0]), ", ")+"].")
+		}
+	}
+	if s.Run.HTTP == nil {
+		return
+	}
+	texts := s.Run.HTTP.Texts()
+	for _, name := range placeholder.Names(placeholder.Argument, texts...) {
+		if _, declared := s.Input.Param(name); !declared && len(s.Input.Params()) > 0 {
+			c.fail(s, RunTypo, "run.http", "{"+name+"} is not one of the skill's arguments", "Correct the name, or declare it in the parameters.")
+		}
+	}
+	if bare := bareVariable.FindStringSubmatch(strings.Join(texts, " ")); bare != nil {
+		c.fail(s, RunTypo, "run.http", bare[0]+" is sent as it stands", "Write ${"+bare[1]+"} to have it read from the environment.")
+	}
+}

@@ -35,6 +35,8 @@ func (r *rollout) order(count int, asks string) {
 		if asks != "" {
 			o.asks, o.deny = asks, false
 		}
+		// A parent that a drain has cut short is reviewed if its child is then denied.
+		o.deny = o.deny && o.asks != checkout
 		r.send(o)
 	}
 	r.unsent = r.unsent[count:]

@@ -18,7 +18,7 @@ type gauges struct{ *Router }
 
 var (
 	queueDepth = prometheus.NewDesc("skillbus_router_queue_depth", "Steps that wait or run.", []string{"namespace", "queue"}, nil)
-	backlog    = prometheus.NewDesc("skillbus_router_backlog", "Requests not yet taken, and decisions not yet made.", []string{"caller", "kind"}, nil)
+	backlog    = prometheus.NewDesc("skillbus_router_backlog", "Requests that wait or have just begun, and decisions not yet made.", []string{"caller", "kind"}, nil)
 	freeBytes  = prometheus.NewDesc("skillbus_router_storage_free_bytes", "What the broker may yet store.", nil, nil)
 	accepting  = prometheus.NewDesc("skillbus_router_accepting", "Zero while storage is too full for new requests.", nil, nil)
 )
@@ -45,7 +45,7 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 	}
 	for info := range g.streams.requests.ListConsumers(ctx).Info() {
 		if caller, ok := strings.CutPrefix(info.Name, laneName("")); ok {
-			set(backlog, info.NumPending, caller, "requests")
+			set(backlog, info.NumPending+uint64(info.NumAckPending), caller, "requests")
 		}
 	}
 	for info := range g.streams.think.ListConsumers(ctx).Info() {

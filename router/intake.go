@@ -160,7 +160,7 @@ func (r *Router) checkCaller(caller string) *bus.Error {
 	if r.Policy.Knows(caller) {
 		return nil
 	}
-	return bus.ErrForbidden.With("there is no caller %.80q; name it under callers in the routers' config", caller)
+	return bus.ErrForbidden.With("there is no caller %.80q; name it under callers in the routers' config, and restart them", caller)
 }
 
 // location is a request's time zone, which was checked when it was parsed.

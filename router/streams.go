@@ -80,6 +80,12 @@ func (r *Router) ensureStreams(ctx context.Context) (s streams, err error) {
 		return s, err
 	}
 
+	// Lowering it here would drop the requests that are over the new limit.
+	if has := s.requests.CachedInfo().Config.MaxMsgsPerSubject; r.Policy.Limits.Backlog != 0 && has != requests.MaxMsgsPerSubject {
+		r.Log.Warn("limits.backlog is not applied to a stream that exists", "has", has,
+			"fix", fmt.Sprintf("while it is empty, run: nats stream edit %s --max-msgs-per-subject %d", requests.Name, requests.MaxMsgsPerSubject))
+	}
+
 	turns := wire.Log(p.Stream("TURNS"), r.internal("turns", "*", "*"))
 	turns.MaxMsgsPerSubject = keptTurns
 	if s.turns, err = r.ensure(ctx, turns); err != nil {

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/jsm.go/natscontext"
@@ -158,7 +160,9 @@ func (c *Config) Dial(opts ...nats.Option) (*nats.Conn, error) {
 	}
 	where := userInfo.ReplaceAllString(settings.ServerURL(), "")
 	nc, err := settings.Connect(opts...)
-	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" || errors.Is(err, nats.ErrNoServers) {
+	// A proxy in front of a server that is not up accepts, and hangs up.
+	hungUp := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" || hungUp || errors.Is(err, nats.ErrNoServers) {
 		return nil, fmt.Errorf("%w at %s", ErrNoBroker, where)
 	} else if err != nil {
 		// A URL that does not parse is quoted, password and all.

@@ -133,13 +133,13 @@ func (c *natsConfigCmd) write(t *terminal, bus natsconfig.Bus, settings natsconf
 		t.warnf("warning: the login %s has changed; restart its processes with the new context", name)
 	}
 	for _, name := range written.Removed {
-		t.warnf("warning: %s is no longer a user; delete its files in %s", name, filepath.Join(c.Output, natsconfig.UsersDir))
+		t.warnf("warning: %s is no longer a user. If you left out --config or --skills, run this again with it; else delete its files in %s", name, filepath.Join(c.Output, natsconfig.UsersDir))
 	}
 	if c.JSON {
 		printJSON(t, written)
 	}
 	t.table(rows)
 	t.printf("\nStart the server with `nats-server -c %s`, or have a running one reload: `nats-server --signal reload`.\n"+
-		"Give each program its context with --context, or the .env file beside it.", filepath.Join(c.Output, natsconfig.ServerFile))
+		"Give each program its context with --context, or load the .env file beside it. Restart the routers if their config has changed.", filepath.Join(c.Output, natsconfig.ServerFile))
 	return nil
 }

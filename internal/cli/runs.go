@@ -50,6 +50,8 @@ func (c *listRunsCmd) Run(ctx context.Context, t *terminal) error {
 		}
 		if t.table(rows); page.Next != "" {
 			t.printf("For more, add --cursor %s", page.Next)
+		} else if len(page.Runs) == 0 && c.Owner == "" && bus.Status(c.Status).Waiting() {
+			t.printf("For another team's runs that wait for you, add --owner NAME.")
 		}
 		return nil
 	})

@@ -51,6 +51,10 @@ func (v *visit) readCatalog(ctx context.Context) catalog {
 			c.skills[skill.ID] = skill
 		}
 	}
+	// Any other login sees only a part of the catalogue.
+	if v.login.Role != wire.CallerRole {
+		c.granted = slices.AppendSeq(c.granted, maps.Keys(v.cfg.Namespaces))
+	}
 	return c
 }
 
@@ -104,6 +108,9 @@ func (c catalog) routers() Finding {
 }
 
 func (c catalog) workers() Finding {
+	if c.alive && errors.Is(c.err, bus.ErrForbidden) {
+		return found(Failed, "a router refuses a caller: %v", c.err).fix("start every router with --config and the file that names this caller")
+	}
 	if errors.Is(c.err, errNoCaller) || errors.Is(c.err, bus.ErrForbidden) {
 		return found(Unknown, "%v", c.err).fix(asCaller)
 	} else if c.err != nil {
@@ -124,7 +131,7 @@ func (c catalog) workers() Finding {
 	case len(c.skills) == 0:
 		return found(Failed, "the bus has no skills").fix("start `skillworker --skills PATH`")
 	case len(c.granted) > 0:
-		return found(Warning, "granted namespaces with no skills: %s", some(slices.Compact(slices.Sorted(slices.Values(c.granted))))).
+		return found(Warning, "namespaces of the config with no skills: %s", some(slices.Compact(slices.Sorted(slices.Values(c.granted))))).
 			fix(start + ", or check their spelling in the config")
 	}
 	return found(OK, "each skill has one (skills: %d)", len(c.skills))

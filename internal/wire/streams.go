@@ -91,7 +91,8 @@ func Refused(err error) string {
 }
 
 // Each calls visit with the stream's messages on a subject after a sequence, in
-// order. It asks the stream's leader, so it never reads a stale replica.
+// order. It asks the stream's leader, so only a server that has just been deposed can
+// give a stale answer.
 func Each(ctx context.Context, stream jetstream.Stream, subject string, after uint64, visit func(*jetstream.RawStreamMsg) error) error {
 	for {
 		msg, err := stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subject))

@@ -119,6 +119,9 @@ func (p *Policy) Check() error {
 		if err := skills.CheckToken(name); err != nil {
 			return fault("namespaces."+name, "%w", err)
 		}
+		if meant := p.misspelt(name); meant != "" {
+			return fault("namespaces."+name, "no caller is granted this namespace, so its approvers guard nothing; did you mean %s?", meant)
+		}
 		for _, approver := range p.Namespaces[name].Approvers {
 			if caller, _, _ := strings.Cut(approver, "/"); !p.Knows(caller) {
 				return fault("namespaces."+name+".approvers",
@@ -127,6 +130,37 @@ func (p *Policy) Check() error {
 		}
 	}
 	return nil
+}
+
+// misspelt finds the granted namespace, with no rules, for which the approvers of
+// an unused one were probably meant. Its callers would else approve for themselves.
+func (p *Policy) misspelt(name string) (meant string) {
+	if rules := p.Namespaces[name]; len(rules.Approvers) == 0 || rules.Public {
+		return ""
+	}
+	for _, caller := range p.CallerNames() {
+		for _, granted := range p.Callers[caller].Namespaces {
+			if granted == name {
+				return ""
+			}
+			if _, ruled := p.Namespaces[granted]; !ruled && nearly(name, granted) {
+				meant = granted
+			}
+		}
+	}
+	return meant
+}
+
+// nearly reports whether two names differ in one place, by a letter or two.
+func nearly(a, b string) bool {
+	longest := max(len(a), len(b))
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return max(len(a), len(b)) <= min(2, longest/3)
 }
 
 // CallerNames lists all that there are.

@@ -89,10 +89,22 @@ func TestCheckNamesTheField(t *testing.T) {
 func TestDefaultsKeepWhatIsSet(t *testing.T) {
 	got := parse(t, `{"limits": {"steps": 5, "wait": "1h"}}`).Limits.WithDefaults()
 	want := policy.Limits{
-		Steps: 5, CallsPerSkill: 50, Replans: 2, Rounds: 5, Questions: 20, Tokens: 200_000,
+		Steps: 5, CallsPerSkill: 50, Depth: 8, Backlog: 1_000_000, Replans: 2, Rounds: 5, Questions: 20, Tokens: 200_000,
 		Wait: skills.Duration(time.Hour), Idle: skills.Duration(7 * 24 * time.Hour),
 	}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestAMisspeltNamespaceLosesNoApprovers(t *testing.T) {
+	const callers = `"callers": {"shop": {"namespaces": ["payments"]}, "finance": {}}`
+	typo := parse(t, `{`+callers+`, "namespaces": {"payment": {"approvers": ["finance"]}}}`)
+	if err := typo.Check(); err == nil || !strings.Contains(err.Error(), "did you mean payments") {
+		t.Errorf("got %v", err)
+	}
+	planned := parse(t, `{`+callers+`, "namespaces": {"payroll": {"approvers": ["finance"]}}}`)
+	if err := planned.Check(); err != nil {
+		t.Error(err)
 	}
 }

@@ -3,6 +3,7 @@ package prefilter
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,8 +48,12 @@ func argumentText(s *skills.Skill) string {
 	return text.String()
 }
 
+// examples matches quoted sample values. That a request has one of them says
+// nothing for this skill over another whose samples happen to differ.
+var examples = regexp.MustCompile(`(?i)(?:e\.g\.|such as|for example|例如)[,:，：]? ?(?:(?:'[^']*'|"[^"]*")(?:,? (?:or |and )?|,)?)+`)
+
 func (p prose) write(text *strings.Builder, name string) {
-	text.WriteString(lang.Words(name) + " " + p.Title + " " + p.Description + " ")
+	text.WriteString(lang.Words(name) + " " + p.Title + " " + examples.ReplaceAllString(p.Description, " ") + " ")
 	for _, value := range p.Enum {
 		text.Write(value)
 	}

@@ -46,7 +46,15 @@ func (r *Router) maintain(ctx context.Context) {
 // recoverQueues fills the queues again after the broker has lost its memory,
 // which it tells by a marker that is kept there too.
 func (r *Router) recoverQueues(ctx context.Context) error {
-	_, err := r.streams.think.GetLastMsgForSubject(ctx, r.internal("swept"))
+	marker, err := r.streams.think.GetLastMsgForSubject(ctx, r.internal("swept"))
+	// A sweep that began before a restart can leave its marker in a stream that
+	// another router has only half made.
+	if err == nil && !marker.Time.Equal(r.sweptAt) {
+		if err = r.restoreVolatile(ctx); err == nil {
+			r.sweptAt = marker.Time
+		}
+		return err
+	}
 	if wire.Passing(err) {
 		r.hearing.interrupt() // its server may be cut off from those of the workers
 	}
@@ -60,6 +68,9 @@ func (r *Router) recoverQueues(ctx context.Context) error {
 	err = wire.Each(ctx, r.streams.inputs, r.internal("timers", "*", "*"), 0, r.reviver())
 	if err == nil {
 		_, err = r.js.Publish(ctx, r.internal("swept"), nil)
+	}
+	if err == nil {
+		err = r.restoreVolatile(ctx)
 	}
 	return err
 }

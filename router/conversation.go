@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -108,7 +109,13 @@ func (r *Router) takeTurn(ctx context.Context, s, last *machine.State, task deci
 			break
 		}
 	}
-	_, err := r.with(ctx, last.Key, func(t *turn) error { return t.feed(machine.Input{Acted: &acted}) })
+	_, err := r.with(ctx, last.Key, func(t *turn) error {
+		// That run has no stored input for this, so a timer stands in for one.
+		if err := t.setTimer(timer{Key: last.Key, Position: 1, Busy: true}, time.Now().Add(wire.Lease)); err != nil {
+			return err
+		}
+		return t.feed(machine.Input{Acted: &acted})
+	})
 	if errors.Is(err, bus.ErrNotWaiting) {
 		return "", errTurnUndecided // it has just moved on
 	}

@@ -20,6 +20,11 @@ func (t *turn) perform() error {
 	if t.state.Position == 0 || t.owed >= t.state.Position && !t.rearm {
 		return nil
 	}
+	// The timer is about to vouch for all records, also for one whose router died
+	// before it had published the run. Lost work in a queue is found later; this is not.
+	if rested := t.state.Rested(); rested > t.told {
+		t.owe(rested - 1)
+	}
 	if err := t.recall(); err != nil {
 		return err
 	}
@@ -35,7 +40,7 @@ func (t *turn) perform() error {
 		case effect.Publish:
 			rested = jsonx.Must(t.view(t.state))
 			err = t.forListeners(func(key wire.Key) error {
-				_, err := t.js.Publish(t.ctx, t.prefix.Result(key), rested, jetstream.WithMsgID(fmt.Sprint(key.Tokens(), "@", t.state.Position)))
+				_, err := t.js.Publish(t.ctx, t.prefix.Result(key), rested, jetstream.WithMsgID(fmt.Sprint(key.Tokens(), "@", t.state.Rested())))
 				return err
 			})
 		default:
@@ -46,6 +51,7 @@ func (t *turn) perform() error {
 		}
 	}
 	performed := t.state
+	t.told = performed.Position
 	if err := t.arm(); err != nil {
 		return err
 	}

@@ -35,7 +35,9 @@ type run struct {
 	chain tracing.Chain
 	// sequence is that of the last message on the run's subject, record or not.
 	sequence uint64
-	bytes    atomic.Uint32
+	// told is the position up to which the run is known to have been published.
+	told  int
+	bytes atomic.Uint32
 }
 
 func newRunCache() *otter.Cache[wire.Key, *run] {

@@ -80,6 +80,8 @@ type Router struct {
 	index    index
 	metrics  *metrics
 	service  service
+	// sweptAt is the time of the last marker that recoverQueues has seen.
+	sweptAt time.Time
 	// registered is when a worker last offered skills, in Unix nanoseconds.
 	registered atomic.Int64
 }

@@ -39,20 +39,14 @@ func young(s *machine.State, now time.Time) bool {
 
 // arm makes the run's timer agree with its state.
 func (t *turn) arm() error {
-	subject := t.internal("timers", t.key.Tokens())
 	for t.rearm || !young(t.state, time.Now()) {
 		s := t.state
 		if s.Ended != "" {
 			t.armed = true
-			return t.streams.inputs.Purge(t.ctx, jetstream.WithPurgeSubject(subject))
+			return t.streams.inputs.Purge(t.ctx, jetstream.WithPurgeSubject(t.internal("timers", t.key.Tokens())))
 		}
-		// The client's own option drops the fraction of a second.
-		msg := &nats.Msg{Subject: subject, Data: jsonx.Must(timer{t.key, s.Position, time.Now(), s.Busy()}), Header: nats.Header{
-			jetstream.ScheduleHeader:       {"@at " + wakeAt(s, time.Now()).UTC().Format(time.RFC3339Nano)},
-			jetstream.ScheduleTargetHeader: {t.internal("wakes")},
-		}}
-		if _, err := t.js.PublishMsg(t.ctx, msg); err != nil {
-			return fmt.Errorf("set a timer: %w", err)
+		if err := t.setTimer(timer{t.key, s.Position, time.Now(), s.Busy()}, wakeAt(s, time.Now())); err != nil {
+			return err
 		}
 		// Another router may have moved the run on, and had its timer overwritten by ours.
 		if err := t.refresh(); err != nil || t.state == s {
@@ -61,6 +55,19 @@ func (t *turn) arm() error {
 		}
 		t.owe(s.Position)
 		t.rearm = true
+	}
+	return nil
+}
+
+// setTimer replaces the run's.
+func (t *turn) setTimer(set timer, at time.Time) error {
+	// The client's own option drops the fraction of a second.
+	msg := &nats.Msg{Subject: t.internal("timers", t.key.Tokens()), Data: jsonx.Must(set), Header: nats.Header{
+		jetstream.ScheduleHeader:       {"@at " + at.UTC().Format(time.RFC3339Nano)},
+		jetstream.ScheduleTargetHeader: {t.internal("wakes")},
+	}}
+	if _, err := t.js.PublishMsg(t.ctx, msg); err != nil {
+		return fmt.Errorf("set a timer: %w", err)
 	}
 	return nil
 }
@@ -119,7 +126,7 @@ func doubtRead(msg jetstream.Msg) error {
 // revive ticks a run, performs the effects after a timer's position, and sets it anew.
 func (r *Router) revive(ctx context.Context, fired timer) error {
 	_, err := r.with(ctx, fired.Key, func(t *turn) error {
-		t.rearm = true
+		t.rearm, t.told = true, max(t.told, fired.Position)
 		t.owe(fired.Position)
 		if err := t.read(); err != nil {
 			return err

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -110,8 +109,7 @@ func (r *Router) takeTurn(ctx context.Context, s, last *machine.State, task deci
 		}
 	}
 	_, err := r.with(ctx, last.Key, func(t *turn) error {
-		// That run has no stored input for this, so a timer stands in for one.
-		if err := t.setTimer(timer{Key: last.Key, Position: 1, Busy: true}, time.Now().Add(wire.Lease)); err != nil {
+		if err := t.remind(); err != nil { // that run has no stored input for this
 			return err
 		}
 		return t.feed(machine.Input{Acted: &acted})

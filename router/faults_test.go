@@ -19,6 +19,7 @@ import (
 	"github.com/skillbus/skillbus/router/decide"
 	"github.com/skillbus/skillbus/router/policy"
 	"github.com/skillbus/skillbus/skills"
+	"github.com/skillbus/skillbus/worker"
 )
 
 // These tests bring about one fault each, on a real broker. The simulation combines them.
@@ -303,4 +304,33 @@ func TestASupersededRunIsPublishedThoughTheFirstTryFailed(t *testing.T) {
 	bustest.Eventually(t, "the first run's end is published", func() bool {
 		return decodeRun(&nats.Msg{Data: must(results.GetLastMsgForSubject(b.Ctx, "agent.results.default.first")).Data}, nil).Status == bus.Canceled
 	})
+}
+
+func TestAWaitIsPublishedThoughTheCallThatOpenedItNeverComesAgain(t *testing.T) {
+	call, called, leave := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	b, client := start(t, router.Options{}, bustest.Skill{Manifest: payManifest, Handler: bustest.Echo}, bustest.Skill{
+		Manifest: reading("order", ""),
+		Handler: func(ctx context.Context, _ json.RawMessage) (skills.Result, error) {
+			<-call
+			brief, cancel := context.WithCancel(ctx)
+			go func() { <-called; cancel() }()
+			_, err := worker.Invoke(brief, "bank/pay", args(`{"amount":1}`))
+			<-leave
+			return skills.Result{}, err
+		},
+	})
+	js := must(jetstream.New(b.Conn()))
+	stored := func(stream string) uint64 { return must(js.Stream(b.Ctx, stream)).CachedInfo().State.Msgs }
+	id := must(client.Submit(b.Ctx, bus.Request{Skill: "lab/order"}))
+	bustest.Eventually(t, "the run has a timer in place of its request", func() bool { return stored("AGENT_INPUTS") > 0 })
+
+	mend := jam(b, "AGENT_RESULTS")
+	close(call)
+	bustest.Eventually(t, "the call is recorded", func() bool { return stored("AGENT_TRACE") == 2 })
+	close(called)
+	time.Sleep(100 * time.Millisecond) // for a call in flight, which would publish it too
+	mend()
+	close(leave)
+	bustest.Eventually(t, "the wait is published", func() bool { return stored("AGENT_RESULTS") > 0 })
+	expect(t, bus.NeedsApproval, must(client.Get(b.Ctx, id)))
 }

@@ -72,6 +72,12 @@ func (t *turn) setTimer(set timer, at time.Time) error {
 	return nil
 }
 
+// remind has all that the run owes performed soon. It goes before a change for which
+// no unacked input may be left, should this router die before its effects.
+func (t *turn) remind() error {
+	return t.setTimer(timer{Key: t.key, Position: 1, Busy: true}, time.Now().Add(wire.Lease))
+}
+
 // wakeAt is the next deadline, or sooner while a step depends on a worker that
 // may come or go. The longer nothing has happened, the less often it looks, and
 // least often for a step in a queue, where it may be one of very many.

@@ -81,6 +81,11 @@ func (r *Router) takeVerb(msg jetstream.Msg) {
 		if err := t.permits(&verb.Acted); err != nil {
 			return err
 		}
+		if isRepeat(msg) { // a router that stalled with it may yet ack it
+			if err := t.remind(); err != nil {
+				return err
+			}
+		}
 		if verb.Verb == machine.Settle { // the step may have acted long after its claim
 			if err := t.forget(); err != nil {
 				return err

@@ -142,6 +142,7 @@ func (r *Router) report(ctx context.Context, namespace string, report wire.Repor
 			return err
 		}
 		if report.Outcome == wire.NotHere {
+			t.rearm = true  // the step leaves its queue, so only a timer keeps it in mind
 			return t.tick() // another version may have a worker
 		}
 		t.remember(t.state.Step(report.Step))

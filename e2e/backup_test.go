@@ -47,7 +47,7 @@ func TestBackupAndRestoreWithTheNATSTool(t *testing.T) {
 	m.service("router")
 	m.service("skillworker", "--skills", "bank")
 	m.skillbus(0, "runs", "watch", done.ID)
-	m.skillbus(0, "runs", "watch", stored)
+	expect(t, bus.Succeeded, must(m.client(broker.url(), "").Wait(t.Context(), stored)))
 	m.skillbus(0, "runs", "approve", waiting.ID)
 	m.ledgerIs("balance", "balance", "pay")
 }

@@ -19,6 +19,8 @@ type catalog struct {
 	skills map[string]bus.SkillInfo
 	// granted are the namespaces that should have some.
 	granted []string
+	// configured says that doctor's config names callers, which routers should then know.
+	configured bool
 }
 
 var errNoCaller = errors.New("this login is not a caller's")
@@ -26,7 +28,7 @@ var errNoCaller = errors.New("this login is not a caller's")
 func (v *visit) readCatalog(ctx context.Context) catalog {
 	ctx, cancel := context.WithTimeout(ctx, v.Timeout)
 	defer cancel()
-	c := catalog{skills: map[string]bus.SkillInfo{}}
+	c := catalog{skills: map[string]bus.SkillInfo{}, configured: len(v.cfg.Callers) > 0}
 	switch v.login.Role {
 	case wire.AuditorRole:
 		c.err = errNoCaller
@@ -108,7 +110,7 @@ func (c catalog) routers() Finding {
 }
 
 func (c catalog) workers() Finding {
-	if c.alive && errors.Is(c.err, bus.ErrForbidden) {
+	if c.alive && c.configured && errors.Is(c.err, bus.ErrForbidden) {
 		return found(Failed, "a router refuses a caller: %v", c.err).fix("start every router with --config and the file that names this caller")
 	}
 	if errors.Is(c.err, errNoCaller) || errors.Is(c.err, bus.ErrForbidden) {

@@ -139,6 +139,6 @@ func (e *entry) decode() {
 		}
 	}
 	if e.ID != "" {
-		e.ID = qualify(e.ID, Token(filepath.Base(e.dir)))
+		e.ID = Qualify(e.ID, Token(filepath.Base(e.dir)))
 	}
 }

@@ -129,9 +129,7 @@ func CheckID(id string) error {
 }
 
 // Qualify gives a bare name a namespace. Letter case does not count in an id.
-func Qualify(id, namespace string) string { return qualify(id, namespace) }
-
-func qualify(id, namespace string) string {
+func Qualify(id, namespace string) string {
 	id = strings.ToLower(strings.TrimSpace(id))
 	if strings.Contains(id, "/") {
 		return id
@@ -162,7 +160,7 @@ func checkIdentity(m *Manifest) error {
 	m.OutputType = strings.ToLower(strings.TrimSpace(m.OutputType))
 	m.Dependencies = slices.Clone(m.Dependencies)
 	for i, id := range m.Dependencies {
-		m.Dependencies[i] = qualify(id, namespace)
+		m.Dependencies[i] = Qualify(id, namespace)
 		if err := CheckID(m.Dependencies[i]); err != nil {
 			return &FieldError{"dependencies", err}
 		}

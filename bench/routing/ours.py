@@ -19,11 +19,16 @@ class Evaluation:
     load: float
 
 
+def default_environment() -> dict[str, str]:
+    """This one, less any setting of skillbus's, such as a chat model."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(("SKILLBUS_", "QDRANT_"))}
+
+
 def evaluate(program: str, suite: Suite) -> Evaluation:
-    """With the defaults: no setting of the environment, such as a chat model, reaches it."""
+    """With the defaults."""
     print(f"skillbus: {suite.name}", file=sys.stderr)
     command = [program, "eval", f"--skills={suite.skills_file}", f"--cases={suite.cases_file}"]
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("SKILLBUS_", "QDRANT_"))}
+    env = default_environment()
     done = subprocess.run([*command, "--half=report", "--parallel=1", "--json"], stdout=subprocess.PIPE, env=env)
     if done.returncode != 0:
         sys.exit(f"{suite.name}: skillbus eval failed")

@@ -19,6 +19,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ours import default_environment
 from suite import Case, Suite
 
 Outcome = Literal["planned", "asked", "no_match", "failed"]
@@ -91,7 +92,7 @@ def write_lines(path: Path, rows: Iterable[object]) -> None:
 
 def skillbus(suite: Suite, program: str, model: Model | None, parallel: int) -> Mode:
     """Skills lose their input schemas, so that no call to fill arguments is counted."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("SKILLBUS_", "QDRANT_"))}
+    env = default_environment()
     if model:
         env |= {"SKILLBUS_MODEL": model.name, "OPENAI_BASE_URL": model.base_url}
     skills = [{"id": s.id, "name": s.name, "description": s.description, "trigger": s.triggers} for s in suite.skills]

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import random
 import re
 import subprocess
@@ -13,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from ours import default_environment
 from suite import Case, Suite, find_suites
 
 HAN = re.compile(r"[\u4e00-\u9fff]")
@@ -59,7 +59,7 @@ class Decision:
 
 
 def decide(program: str, suite: Suite, cases: list[Case]) -> dict[str, Decision]:
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("SKILLBUS_", "QDRANT_"))}
+    env = default_environment()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "cases.jsonl")
         path.write_text("".join(json.dumps({"id": c.id, "text": c.text, "expect": c.expect}) + "\n" for c in cases))

@@ -91,7 +91,7 @@ func (d *draft) called(c *Called) {
 
 // Child is how a called step stands, for its parent's worker.
 func (s *State) Child(st *Step) wire.Child {
-	child := wire.Child{ID: st.ID, Done: st.Phase.ended(), Paused: s.AwaitsPerson(st)}
+	child := wire.Child{ID: st.ID, Done: st.Phase.ended(), Paused: s.awaitsPerson(st)}
 	switch {
 	case st.Phase == Succeeded:
 		child.Result, child.Large = st.Result, st.Stored != nil

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/skillbus/skillbus/bus"
-	"github.com/skillbus/skillbus/skills"
 )
 
 // A step has children if it is a workflow, or if its skill calls others. They are
@@ -39,8 +38,8 @@ func (s *State) awaitsChild(st *Step) bool {
 	return slices.ContainsFunc(s.children(st), func(child *Step) bool { return !child.Phase.ended() })
 }
 
-// AwaitsPerson reports whether a step, or one below it, has an open wait.
-func (s *State) AwaitsPerson(st *Step) bool {
+// awaitsPerson reports whether a step, or one below it, has an open wait.
+func (s *State) awaitsPerson(st *Step) bool {
 	return s.anyUnder(st, func(st *Step) bool { return st.Phase == Asking || st.Phase == Approving || st.Phase == InReview })
 }
 
@@ -82,7 +81,7 @@ func (d *draft) tend(st *Step) (mayStart bool) {
 	}
 	for _, id := range st.After {
 		if needed := d.Step(id); needed.Phase == Failed {
-			d.move(st, Moved{To: Failed, Error: needed.Error.With("%s: %s", st.Pin.Skill, skills.Shorten(needed.Error.Message, 1500))})
+			d.fail(st, needed.Error, needed.Error.Message)
 			return false
 		}
 	}

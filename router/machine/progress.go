@@ -167,8 +167,7 @@ func (d *draft) prepare(st *Step) {
 		return
 	}
 	if d.request().DryRun {
-		checked := st.Skill.Input.Check(d.Proposed(st).JSON())
-		d.move(st, Moved{To: Planned, Missing: d.missing(st, checked)})
+		d.rehearse(st)
 		return
 	}
 	args, err := d.Whole(st)
@@ -205,6 +204,12 @@ func (d *draft) prepare(st *Step) {
 	default:
 		d.move(st, Moved{To: Queued})
 	}
+}
+
+// rehearse ends a step of a dry run, and names what a real one would ask for.
+func (d *draft) rehearse(st *Step) {
+	checked := st.Skill.Input.Check(d.Proposed(st).JSON())
+	d.move(st, Moved{To: Planned, Missing: d.missing(st, checked)})
 }
 
 func (d *draft) open(o Opened) {

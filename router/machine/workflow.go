@@ -73,7 +73,7 @@ func (d *draft) finishWorkflow(st *Step) {
 	children := d.children(st)
 	last := children[len(children)-1]
 	if d.request().DryRun {
-		d.move(st, Moved{To: Planned, Missing: d.missing(st, st.Skill.Input.Check(d.Proposed(st).JSON()))})
+		d.rehearse(st)
 		return
 	}
 	if output, err := d.Output(last); d.outputFits(st, output, err) {

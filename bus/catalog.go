@@ -51,6 +51,29 @@ func (c *Client) Skill(ctx context.Context, id string) (*SkillInfo, error) {
 	return call[*SkillInfo](ctx, c, "catalog", "get", CatalogQuery{ID: id})
 }
 
+// SearchQuery asks for the skills that fit some words.
+type SearchQuery struct {
+	Text string `json:"text"`
+}
+
+// Match is a skill that a search found, with a score between 0 and 1.
+type Match struct {
+	SkillInfo
+	Score float64 `json:"score"`
+}
+
+// Matches holds up to ten, the likeliest first.
+type Matches struct {
+	Skills []Match `json:"skills"`
+}
+
+// Search finds skills that the caller may use, as the prefilter does for a request.
+// It starts no run, and asks no model.
+func (c *Client) Search(ctx context.Context, text string) ([]Match, error) {
+	found, err := call[Matches](ctx, c, "catalog", "search", SearchQuery{text})
+	return found.Skills, err
+}
+
 // Retirement takes versions of a skill out of use, or with Undo brings them back.
 type Retirement struct {
 	ID string `json:"id"`

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/skillbus/skillbus/internal/jsonx"
 	"github.com/skillbus/skillbus/internal/wire"
@@ -100,7 +101,7 @@ func NewID() string { return strings.ToLower(rand.Text()[:16]) }
 // request runs even if no router is up yet. After an error the request may have
 // been stored: give it an ID, and send it again.
 func (c *Client) Submit(ctx context.Context, req Request) (id string, err error) {
-	return c.submit(ctx, req, nil)
+	return c.submit(ctx, req, nats.Header{})
 }
 
 func (c *Client) submit(ctx context.Context, req Request, header nats.Header) (string, error) {
@@ -113,6 +114,11 @@ func (c *Client) submit(ctx context.Context, req Request, header nats.Header) (s
 	}
 	ctx, cancel := context.WithTimeout(ctx, wire.CallTimeout)
 	defer cancel()
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, carrier)
+	for name, value := range carrier {
+		header.Set(name, value)
+	}
 	subject := c.prefix.Subject("requests", c.caller)
 	var ack *jetstream.PubAck
 	err = c.guarded(ctx, subject, c.mayCall, func(ctx context.Context) (err error) {

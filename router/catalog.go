@@ -25,8 +25,10 @@ func (r *Router) catalog(ctx context.Context, msg *nats.Msg) error {
 		return answer(r, r.listSkills)(ctx, msg)
 	case "get":
 		return answer(r, r.getSkill)(ctx, msg)
+	case "search":
+		return answer(r, r.searchSkills)(ctx, msg)
 	default:
-		return bus.ErrBadRequest.With("%.40q is not a verb of the catalogue; use list or get", verb)
+		return bus.ErrBadRequest.With("%.40q is not a verb of the catalogue; use list, get or search", verb)
 	}
 }
 
@@ -64,6 +66,21 @@ func (r *Router) getSkill(ctx context.Context, caller string, q bus.CatalogQuery
 		return info, machine.NoSuchSkill(q.ID, caller)
 	}
 	return describe(choice), nil
+}
+
+func (r *Router) searchSkills(ctx context.Context, caller string, q bus.SearchQuery) (bus.Matches, error) {
+	const most = 10
+	matches := bus.Matches{Skills: []bus.Match{}}
+	if q.Text = strings.TrimSpace(q.Text); q.Text == "" || len(q.Text) > wire.MaxTextBytes {
+		return matches, bus.ErrBadRequest.With(`a search needs "text", of %d bytes at most`, wire.MaxTextBytes)
+	}
+	found, err := r.search(ctx, caller, q.Text)
+	for _, hit := range found.Hits[:min(len(found.Hits), most)] {
+		if info, err := r.getSkill(ctx, caller, bus.CatalogQuery{ID: hit.Skill.ID}); err == nil { // else it has just gone
+			matches.Skills = append(matches.Skills, bus.Match{SkillInfo: info, Score: hit.Scores.Score})
+		}
+	}
+	return matches, err
 }
 
 // index is how far the prefilter is in step with the registry.

@@ -28,6 +28,11 @@ func (r *Router) ask(ctx context.Context, msg *nats.Msg) error {
 		Data:    msg.Data[:min(len(msg.Data), wire.MaxRequestBytes+1)], // enough to refuse it
 		Header:  nats.Header{wire.ReplyHeader: {msg.Reply}},
 	}
+	for _, name := range wire.TraceHeaders {
+		if value := msg.Header.Get(name); value != "" {
+			stored.Header.Set(name, value[:min(len(value), 1024)])
+		}
+	}
 	_, err := r.js.PublishMsg(ctx, stored)
 	if cause := wire.Refused(err); cause != "" {
 		return bus.ErrUnavailable.With("%s", cause)
@@ -67,6 +72,7 @@ func (r *Router) admit(a arrival, msg jetstream.Msg) (held bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	continueTrace(requested, a.header)
 	key := generated
 	if id := requested.Request.ID; id != "" {
 		key.Run = id

@@ -23,10 +23,6 @@ import (
 	"github.com/skillbus/skillbus/tracing"
 )
 
-// statusHeader on a record is the run's status after it, for listing runs
-// without reading them.
-const statusHeader = "Skillbus-Status"
-
 // run is the cached fold of a run's records. It may be behind the stream: the
 // compare-and-set of the next append finds that out, so none reads first.
 type run struct {
@@ -164,7 +160,7 @@ func (t *turn) feed(in machine.Input) error {
 
 func (t *turn) append(transition machine.Transition, next *machine.State, now time.Time) error {
 	record, chain := t.notary.append(t.chain, now, jsonx.Must(transition))
-	msg := &nats.Msg{Subject: t.prefix.Trace(t.key), Data: jsonx.Must(record), Header: nats.Header{statusHeader: {string(next.Status())}}}
+	msg := &nats.Msg{Subject: t.prefix.Trace(t.key), Data: jsonx.Must(record), Header: listingHeader(next)}
 	ack, err := t.js.PublishMsg(t.ctx, msg, jetstream.WithExpectLastSequencePerSubject(t.sequence))
 	if errors.Is(err, nats.ErrMaxPayload) && transition.Input.Broke == nil {
 		if r := transition.Input.Requested; r != nil {
@@ -177,6 +173,7 @@ func (t *turn) append(transition machine.Transition, next *machine.State, now ti
 		return fmt.Errorf("append to the trace: %w", err)
 	}
 	t.owe(t.state.Position)
+	t.traced(transition, t.state, next)
 	t.state, t.chain, t.sequence, t.fresh, t.appended = next, chain, ack.Sequence, true, true
 	t.bytes.Add(uint32(len(msg.Data)))
 	t.metrics.recorded(transition, next, time.Since(now))

@@ -59,6 +59,7 @@ func (r *Router) listen() (err error) {
 		{"ask-as", p.Subject("ask", "*"), r.ask},
 		{"runs", p.Subject("runs", "*", "*"), r.verb},
 		{"catalog", p.Subject("catalog", "*", "*"), r.catalog},
+		{"audit", p.Subject("audit", "*", "*"), r.audit},
 		{"register", p.Worker("*", "register"), answer(r, r.register)},
 		{"retire", p.Worker("*", "retire"), answer(r, r.retire)},
 		{"claim", p.Worker("*", "claim"), answer(r, r.claim)},
@@ -115,7 +116,7 @@ func (h *inHand) release(sender string) {
 func (r *Router) endpoint(handle handler) micro.HandlerFunc {
 	slots := &inHand{bySender: map[string]int{}}
 	return func(req micro.Request) {
-		msg, sender := &nats.Msg{Subject: req.Subject(), Reply: req.Reply(), Data: req.Data()}, wire.Sender(req.Subject())
+		msg, sender := &nats.Msg{Subject: req.Subject(), Reply: req.Reply(), Header: nats.Header(req.Headers()), Data: req.Data()}, wire.Sender(req.Subject())
 		if msg.Reply != "" && !r.prefix.MayReplyTo(msg.Reply, msg.Subject) {
 			r.Log.Warn("dropped a message whose reply subject is not its sender's inbox", "subject", msg.Subject)
 			return

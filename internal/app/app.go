@@ -68,6 +68,9 @@ func (a *App) start(ctx context.Context) error {
 	if err := a.cfg.check(); err != nil {
 		return err
 	}
+	if err := a.startTelemetry(ctx); err != nil {
+		return err
+	}
 	crew := newCrew(a)
 	if a.roles.Worker {
 		if err := crew.load(); err != nil {

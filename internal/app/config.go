@@ -39,6 +39,8 @@ type Config struct {
 	Timezone      string  `json:"timezone"`
 	Replicas      int     `json:"replicas"`
 	TraceKey      string  `json:"trace_key"`
+	// Retention is how long an ended run is kept. Zero means for ever.
+	Retention skills.Duration `json:"retention"`
 
 	Callers           map[string]policy.Caller    `json:"callers"`
 	Namespaces        map[string]policy.Namespace `json:"namespaces"`

@@ -45,6 +45,10 @@ func Skillbus(args []string) int {
 		Trace  traceCmd  `cmd:"" help:"Read the record of decisions."`
 		Eval   evalCmd   `cmd:"" help:"Measure routing: dry runs against expectations."`
 
+		Chat    chatCmd    `cmd:"" help:"Hold a conversation with a bus."`
+		MCP     mcpCmd     `cmd:"" name:"mcp" help:"Serve a bus to an MCP client, on standard input and output."`
+		Gateway gatewayCmd `cmd:"" help:"Serve HTTP, MCP and the console for a bus on an external NATS server."`
+
 		NATSConfig natsConfigCmd `cmd:"" name:"nats-config" help:"Write a NATS server's config, with a user of least privilege for each role."`
 		Doctor     doctorCmd     `cmd:"" help:"Say what is wrong with a bus, and how to fix it."`
 	}

@@ -84,15 +84,6 @@ func workerRights(p wire.Prefix, namespaces []string) Rights {
 	return r
 }
 
-// Streams are those of a bus, without the namespaces' queues.
-func Streams(p wire.Prefix) []string {
-	streams := []string{"KV_" + p.Stream("REGISTRY")}
-	for _, name := range []string{"TRACE", "REQUESTS", "RESULTS", "INPUTS", "TURNS", "VALUES", "CACHE", "THINK"} {
-		streams = append(streams, p.Stream(name))
-	}
-	return streams
-}
-
 // routerRights delete no stream, and remove nothing from the trace.
 func routerRights(p wire.Prefix, namespaces []string) Rights {
 	r := Rights{

@@ -31,7 +31,7 @@ func (p Prefix) TraceStream() string { return p.Stream("TRACE") }
 // more when it is full.
 func Log(name string, subjects ...string) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
-		Name: name, Subjects: subjects, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew,
+		Name: name, Subjects: subjects, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, AllowAtomicPublish: true,
 		// Nats-Msg-Id is stream-wide, so one caller's could hide another's message.
 		// This is the shortest window that the server takes.
 		Duplicates: 100 * time.Millisecond,

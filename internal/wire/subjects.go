@@ -30,6 +30,9 @@ const (
 // waits, since a stream does not keep a message's reply subject.
 const ReplyHeader = "Skillbus-Reply"
 
+// TraceHeaders are those of W3C Trace Context, which a request may carry.
+var TraceHeaders = []string{"traceparent", "tracestate"}
+
 // Prefix is the first token of every subject of one bus.
 type Prefix string
 

@@ -1,0 +1,7 @@
+package cli
+
+import "errors"
+
+type gatewayCmd struct{}
+
+func (*gatewayCmd) Run() error { return errors.ErrUnsupported }

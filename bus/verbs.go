@@ -38,6 +38,9 @@ type Action struct {
 	Part string `json:"part,omitempty"`
 	// Offset, for output, asks for a chunk of the value. Client.Output sets it itself.
 	Offset *int `json:"offset,omitempty"`
+
+	// After, for timeline, leaves out the entries up to this position.
+	After int `json:"after,omitempty"`
 }
 
 // Settlement is a person's finding on a step whose outcome is unknown.
@@ -98,13 +101,26 @@ func (c *Client) Cancel(ctx context.Context, a Action) (*Run, error) {
 	return call[*Run](ctx, c, "runs", "cancel", a)
 }
 
-// Query filters and pages runs.
+// AnyWaiting, as the Status of a Query, stands for the three statuses that wait.
+const AnyWaiting Status = "waiting"
+
+// Query filters and pages runs. A run must pass every filter that is set.
 type Query struct {
 	Status Status `json:"status,omitempty"`
-	User   string `json:"user,omitempty"`
+	// User is whose runs they are, or with Caller or Inbox, the person who asks.
+	User string `json:"user,omitempty"`
+	// Skill is the id of a skill that one of the run's steps has.
+	Skill        string `json:"skill,omitempty"`
+	Conversation string `json:"conversation,omitempty"`
+	// Since and Until bound when the run last changed: Since <= Updated < Until.
+	Since time.Time `json:"since,omitzero"`
+	Until time.Time `json:"until,omitzero"`
 	// Caller, for an approver, names another team. The page then has those of its
 	// runs that have waited for the sender, acting as User.
 	Caller string `json:"caller,omitempty"`
+	// Inbox asks for the runs of any caller that wait for the sender now, acting as
+	// User: approvals and reviews that it may decide, and questions in its own runs.
+	Inbox bool `json:"inbox,omitempty"`
 	// Limit is 20 by default, and at most 200.
 	Limit int `json:"limit,omitempty"`
 	// Cursor is the Next of the page before.
@@ -120,10 +136,12 @@ type Page struct {
 
 // Listing is a run in brief.
 type Listing struct {
-	ID     string `json:"id"`
-	Status Status `json:"status"`
-	User   string `json:"user,omitempty"`
-	Text   string `json:"text,omitempty"`
+	ID           string `json:"id"`
+	Status       Status `json:"status"`
+	Caller       string `json:"caller"`
+	User         string `json:"user,omitempty"`
+	Conversation string `json:"conversation,omitempty"`
+	Text         string `json:"text,omitempty"`
 	// Skills are the first ten of its steps', each once.
 	Skills  []string  `json:"skills,omitempty"`
 	Summary string    `json:"summary"`

@@ -12,6 +12,7 @@ import (
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/wire"
+	"github.com/skillbus/skillbus/router/machine"
 	"github.com/skillbus/skillbus/router/policy"
 )
 
@@ -22,12 +23,15 @@ const listTime = 2 * time.Second
 // list walks the trace backwards, and meets each run at its last record. The
 // cursor is the sequence to go on from.
 func (r *Router) list(ctx context.Context, caller string, q bus.Query) (*bus.Page, error) {
-	if q.Status != "" && !slices.Contains(bus.Statuses(), q.Status) {
+	if q.Status != "" && q.Status != bus.AnyWaiting && !slices.Contains(bus.Statuses(), q.Status) {
 		return nil, bus.ErrBadRequest.With("%.40q is not a status; they are %v", q.Status, bus.Statuses())
 	}
 	owner := cmp.Or(q.Caller, caller)
 	if err := r.checkCaller(owner); err != nil {
 		return nil, err
+	}
+	if q.Inbox {
+		owner, q.Status = cmp.Or(q.Caller, "*"), cmp.Or(q.Status, bus.AnyWaiting)
 	}
 	stream, err := r.js.Stream(ctx, r.prefix.TraceStream())
 	if err != nil {
@@ -59,7 +63,7 @@ func (r *Router) list(ctx context.Context, caller string, q bus.Query) (*bus.Pag
 				page.Next = strconv.FormatUint(m.sequence, 10)
 				return page, nil
 			}
-			if seen[m.key] = true; q.Status != "" && m.status != q.Status {
+			if seen[m.key] = true; !hasStatus(q.Status, m.status) {
 				continue
 			}
 			t, err := r.with(ctx, m.key, (*turn).read)
@@ -80,13 +84,24 @@ func (r *Router) list(ctx context.Context, caller string, q bus.Query) (*bus.Pag
 }
 
 func (t *turn) matches(caller string, q bus.Query) bool {
-	if q.Status != "" && t.state.Status() != q.Status {
+	s, by := t.state, policy.Actor{Caller: caller, User: q.User}
+	switch {
+	case !hasStatus(q.Status, s.Status()), q.Conversation != "" && s.Requested.Request.Conversation != q.Conversation,
+		s.Updated.Before(q.Since), !q.Until.IsZero() && !s.Updated.Before(q.Until),
+		q.Skill != "" && !slices.ContainsFunc(s.Steps, func(st machine.Step) bool { return st.Pin.Skill == q.Skill }):
 		return false
+	case q.Inbox:
+		return slices.ContainsFunc(s.OpenWaits(), func(w machine.Wait) bool {
+			return t.approves(by, &w) || w.Kind == bus.Question && by.Owns(s.Owner())
+		})
+	case caller != t.key.Caller:
+		return t.shows(by)
 	}
-	if caller != t.key.Caller {
-		return t.shows(policy.Actor{Caller: caller, User: q.User})
-	}
-	return q.User == "" || t.state.Owner().User == q.User
+	return q.User == "" || s.Owner().User == q.User
+}
+
+func hasStatus(wanted, status bus.Status) bool {
+	return wanted == "" || wanted == status || wanted == bus.AnyWaiting && status.Waiting()
 }
 
 // mark is what a record's subject and headers say.

@@ -1,6 +1,8 @@
 package router
 
 import (
+	"context"
+
 	"github.com/nats-io/nats.go"
 
 	"github.com/skillbus/skillbus/router/machine"
@@ -18,3 +20,6 @@ func listingHeader(s *machine.State) nats.Header {
 // enlist is an effect of each turn that has something to perform. rested says
 // that the run is about to be published.
 func (t *turn) enlist(rested bool) error { return nil }
+
+// unlist takes a run out of the index, once its records are removed.
+func (r *Router) unlist(context.Context, *machine.State) error { return nil }

@@ -35,6 +35,8 @@ func (r *Router) verb(ctx context.Context, msg *nats.Msg) error {
 		return answer(r, r.get)(ctx, msg)
 	case "output":
 		return answer(r, r.output)(ctx, msg)
+	case "timeline":
+		return answer(r, r.timeline)(ctx, msg)
 	case "list":
 		return answer(r, r.list)(ctx, msg)
 	case machine.Approve, machine.Deny, machine.Answer, machine.Settle, machine.Cancel:
@@ -52,7 +54,7 @@ func (r *Router) verb(ctx context.Context, msg *nats.Msg) error {
 		_, err = r.js.Publish(ctx, r.internal("verbs", caller), jsonx.Must(storedVerb{machine.Acted{Verb: verb, By: by, Action: action}, msg.Reply}))
 		return err
 	default:
-		return bus.ErrBadRequest.With("%.40q is not a verb; use get, list, output, approve, deny, answer, settle or cancel", verb)
+		return bus.ErrBadRequest.With("%.40q is not a verb; use get, list, timeline, output, approve, deny, answer, settle or cancel", verb)
 	}
 }
 

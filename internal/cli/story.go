@@ -10,6 +10,7 @@ import (
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/internal/timeline"
 	"github.com/skillbus/skillbus/skills"
 )
 
@@ -93,12 +94,8 @@ func (s *story) plan(run *bus.Run) {
 		}
 	}
 	if s.planned = len(run.Steps); run.Decision != nil && names != nil {
-		s.printf("Plan: %s (%s)", strings.Join(names, " → "), decidedBy(run.Decision))
+		s.printf("Plan: %s (%s)", strings.Join(names, " → "), timeline.DecidedBy(run.Decision))
 	}
-}
-
-func decidedBy(d *bus.Decision) string {
-	return fmt.Sprintf("%s decider, confidence %.2f", strings.TrimSpace(d.Model+" "+d.Decider), d.Confidence)
 }
 
 // readable is the text of an output that is meant to be read: its "markdown", or
@@ -236,7 +233,7 @@ func (s *story) explain(run *bus.Run) {
 			rows = append(rows, row)
 		}
 		s.table(rows)
-		s.printf("\nDecision (%s): %s\n", decidedBy(d), d.Analysis)
+		s.printf("\nDecision (%s): %s\n", timeline.DecidedBy(d), d.Analysis)
 	}
 	for _, st := range run.Steps {
 		line := fmt.Sprintf("%s %s %s", st.ID, st.Skill, st.Version)

@@ -68,7 +68,7 @@ func (s *State) Listing() bus.Listing {
 		}
 	}
 	return bus.Listing{
-		Skills: used,
+		Skills: used, Caller: s.Key.Caller, Conversation: s.request().Conversation,
 		ID:     s.Key.Run, Status: s.Status(), User: s.request().User, Text: skills.Shorten(s.request().Text, 300),
 		Summary: s.summary(), Created: s.Created, Updated: s.Updated,
 	}
@@ -79,7 +79,7 @@ func (s *State) View() *bus.Run {
 	brief := s.Listing()
 	run := &bus.Run{
 		ID: brief.ID, Status: brief.Status, User: brief.User, Text: brief.Text, Summary: brief.Summary,
-		Caller: s.Key.Caller, DryRun: s.request().DryRun, Conversation: s.request().Conversation, Revision: s.Position, Created: s.Created, Updated: s.Updated,
+		Caller: brief.Caller, DryRun: s.request().DryRun, Conversation: brief.Conversation, Revision: s.Position, Created: s.Created, Updated: s.Updated,
 		Steps: []bus.Step{}, Waiting: []bus.Wait{},
 	}
 	if s.Decided != nil {

@@ -1,5 +1,5 @@
-// Package tracing is the audit record. It chains, signs and verifies bodies
-// that it does not read.
+// Package tracing is the audit record. It chains, signs, bundles and verifies
+// bodies that it does not read.
 package tracing
 
 import (
@@ -36,8 +36,7 @@ type Record struct {
 	Body      json.RawMessage `json:"body"`
 }
 
-// Hash covers everything but the signature. It takes in the body by the body's
-// own hash, so that a chain can be checked with the bodies withheld.
+// Hash covers everything but the signature.
 func (r *Record) Hash() string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "skillbus-trace\n%d\n%d:%s\n%d:%s\n%d\n%d\n%s\n%s\n%x",
 		r.Version, len(r.Caller), r.Caller, len(r.Run), r.Run, r.Position, r.Time.UnixNano(),
@@ -62,13 +61,23 @@ func (c Chain) Append(signer *Signer, at time.Time, body json.RawMessage) (Recor
 		Previous: c.Head, Key: signer.Public(), Body: body,
 	}
 	c.Length, c.Head = r.Position, r.Hash()
-	r.Signature = encoding.EncodeToString(ed25519.Sign(signer.key, []byte(c.Head)))
+	r.Signature = signer.sign([]byte(c.Head))
 	return r, c
 }
 
 // Follow checks that r is the next record and that r.Key signed it, and returns
 // the chain that ends with it. Whether to trust r.Key is the caller's to say.
 func (c Chain) Follow(r *Record) (Chain, error) {
+	next, err := c.Link(r)
+	if err == nil && !verifies(r.Key, []byte(next.Head), r.Signature) {
+		return c, fmt.Errorf("the signature of record %d does not match", r.Position)
+	}
+	return next, err
+}
+
+// Link is Follow without the signature, which is most of its cost. The signature of
+// a chain's last record vouches for the content of all.
+func (c Chain) Link(r *Record) (Chain, error) {
 	switch {
 	case r.Version > Version:
 		return c, fmt.Errorf("%w (format %d)", ErrVersion, r.Version)
@@ -81,14 +90,27 @@ func (c Chain) Follow(r *Record) (Chain, error) {
 	case !time.Unix(0, r.Time.UnixNano()).Equal(r.Time): // the hash would be that of another time
 		return c, fmt.Errorf("the time of record %d is out of range", r.Position)
 	}
-	hash := r.Hash()
-	key, keyErr := encoding.DecodeString(r.Key)
-	signature, signatureErr := encoding.DecodeString(r.Signature)
-	// The decoder passes over line breaks, and no hash covers the signature's spelling.
-	if keyErr != nil || signatureErr != nil || len(key) != ed25519.PublicKeySize || encoding.EncodeToString(signature) != r.Signature ||
-		!ed25519.Verify(key, []byte(hash), signature) {
-		return c, fmt.Errorf("the signature of record %d does not match", r.Position)
-	}
-	c.Length, c.Head = r.Position, hash
+	c.Length, c.Head = r.Position, r.Hash()
 	return c, nil
+}
+
+// Signed reports whether r.Key signed the record, wherever it may belong.
+func (r *Record) Signed() bool { return verifies(r.Key, []byte(r.Hash()), r.Signature) }
+
+// Seal names a run as it stood after this record, and tells nothing of it. The hash
+// would not do: whoever can guess a short body could check the guess against that,
+// but cannot compute a signature.
+func (r *Record) Seal() string { return digestOf([]byte(r.Signature))[:22] }
+
+func digestOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return encoding.EncodeToString(sum[:])
+}
+
+func verifies(key string, message []byte, signature string) bool {
+	public, keyErr := encoding.DecodeString(key)
+	raw, signatureErr := encoding.DecodeString(signature)
+	// The decoder passes over line breaks, and no hash covers the signature's spelling.
+	return keyErr == nil && signatureErr == nil && len(public) == ed25519.PublicKeySize &&
+		encoding.EncodeToString(raw) == signature && ed25519.Verify(public, message, raw)
 }

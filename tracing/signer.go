@@ -32,6 +32,10 @@ func NewSigner() *Signer {
 // Public is the public key, as records name it.
 func (s *Signer) Public() string { return s.public }
 
+func (s *Signer) sign(message []byte) string {
+	return encoding.EncodeToString(ed25519.Sign(s.key, message))
+}
+
 // OpenSigner reads a PKCS #8 PEM key, such as `openssl genpkey -algorithm ed25519`
 // writes. If there is no file, it makes one that only its owner can read.
 func OpenSigner(path string) (*Signer, error) {

@@ -17,12 +17,22 @@ type SkillInfo struct {
 	Workers int `json:"workers"`
 	// Versions lists all that are offered, highest first.
 	Versions []string `json:"versions"`
+	// QueueDepth counts the steps, of any skill, that wait or run on its queue. It is
+	// set if the query asked for it and the broker could say.
+	QueueDepth *int `json:"queue_depth,omitempty"`
 }
 
 // CatalogQuery names one skill by ID, or a page of those whose ids sort after After.
 type CatalogQuery struct {
 	ID    string `json:"id,omitempty"`
 	After string `json:"after,omitempty"`
+	// Filter keeps the skills that have each of its words, in any letter case, in
+	// their id, name, description, triggers or tags.
+	Filter string `json:"filter,omitempty"`
+	// Limit bounds a page, which by default holds what fits a message.
+	Limit int `json:"limit,omitempty"`
+	// Depth asks for each skill's QueueDepth.
+	Depth bool `json:"depth,omitempty"`
 }
 
 // CatalogPage holds skills in the order of their ids.
@@ -30,13 +40,22 @@ type CatalogPage struct {
 	Skills []SkillInfo `json:"skills"`
 	// Next is the After of the next page, if there is one.
 	Next string `json:"next,omitempty"`
+	// Total counts the skills that pass the filter, on all pages.
+	Total int `json:"total"`
+	// Revision changes whenever a skill comes, goes or changes on the bus.
+	Revision string `json:"revision"`
+}
+
+// Catalog returns one page of the skills that the caller may use.
+func (c *Client) Catalog(ctx context.Context, q CatalogQuery) (*CatalogPage, error) {
+	return call[*CatalogPage](ctx, c, "catalog", "list", q)
 }
 
 // Skills lists the skills that the caller may use.
 func (c *Client) Skills(ctx context.Context) ([]SkillInfo, error) {
 	all := []SkillInfo{}
 	for query := (CatalogQuery{}); ; {
-		page, err := call[CatalogPage](ctx, c, "catalog", "list", query)
+		page, err := c.Catalog(ctx, query)
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +67,12 @@ func (c *Client) Skills(ctx context.Context) ([]SkillInfo, error) {
 
 // Skill describes one skill.
 func (c *Client) Skill(ctx context.Context, id string) (*SkillInfo, error) {
-	return call[*SkillInfo](ctx, c, "catalog", "get", CatalogQuery{ID: id})
+	return c.Describe(ctx, CatalogQuery{ID: id})
+}
+
+// Describe is Skill, with the query's Depth.
+func (c *Client) Describe(ctx context.Context, q CatalogQuery) (*SkillInfo, error) {
+	return call[*SkillInfo](ctx, c, "catalog", "get", q)
 }
 
 // SearchQuery asks for the skills that fit some words.

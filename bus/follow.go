@@ -3,6 +3,7 @@ package bus
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -44,6 +45,50 @@ func (c *Client) Watch(ctx context.Context, id string, changed func(*Run)) (*Run
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// After a nudge, Follow looks at once and then at growing intervals, since a record
+// is heard before it is stored. The longest covers nudges that were lost.
+const soonest, idlest = 200 * time.Millisecond, 30 * time.Second
+
+// Follow calls each with the run that a names, and again whenever that changes,
+// until each returns false or the run has ended. Unlike Watch it goes on through
+// waits, fails if there is no such run, and leaves routers alone while nothing
+// happens. Once it has the run, it outlasts routers.
+func (c *Client) Follow(ctx context.Context, a Action, each func(*Run) bool) error {
+	f, err := c.follow(a.ID, nil)
+	if err != nil {
+		return err
+	}
+	defer f.close()
+	// A caller has no right to hear another's records, so an approver has to ask.
+	own, longest := a.Caller == "" || a.Caller == c.caller, 2*pollEvery
+	if own {
+		longest, err = idlest, f.listen(c.prefix.Trace(f.key))
+	}
+	for pause := soonest; err == nil; {
+		var run *Run
+		switch run, err = c.Show(ctx, a); {
+		case f.last != nil && errors.Is(err, ErrUnavailable):
+			pause, err = pollEvery, nil
+		case err != nil:
+			return err
+		case f.news(run) && !each(run), run.Status.Ended():
+			return nil
+		case own && run.ID != f.key.Run: // the request answered that run's question
+			f.key.Run = run.ID
+			err = f.listen(c.prefix.Trace(f.key))
+		}
+		select {
+		case <-f.nudges:
+			pause = soonest
+		case <-time.After(pause/2 + rand.N(pause/2)): // so that many followers spread out
+			pause = min(8*pause, longest)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return err
 }
 
 // follower keeps up with one run. Messages only nudge it to ask a router, since
@@ -98,9 +143,15 @@ func (f *follower) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if f.changed != nil && (f.last == nil || run.Revision != f.last.Revision || !slices.Equal(run.Notes, f.last.Notes)) {
+	if f.news(run) && f.changed != nil {
 		f.changed(run)
 	}
-	f.last = run
 	return nil
+}
+
+// news takes the run's latest state, and reports whether it differs from the one before.
+func (f *follower) news(run *Run) bool {
+	before := f.last
+	f.last = run
+	return before == nil || run.Revision != before.Revision || !slices.Equal(run.Notes, before.Notes)
 }

@@ -40,21 +40,46 @@ func describe(c *registry.Choice) bus.SkillInfo {
 
 func (r *Router) listSkills(ctx context.Context, caller string, q bus.CatalogQuery) (bus.CatalogPage, error) {
 	page, size := bus.CatalogPage{Skills: []bus.SkillInfo{}}, 0
+	if q.Limit < 0 || len(q.Filter) > wire.MaxNameBytes {
+		return page, bus.ErrBadRequest.With(`"limit" cannot be negative, and "filter" has %d bytes at most`, wire.MaxNameBytes)
+	}
 	if err := r.registry.Sync(ctx); err != nil {
 		return page, err
 	}
-	for _, choice := range r.registry.Offered() {
-		if choice.ID <= q.After || !r.Policy.Allows(caller, choice.Skill) {
+	offer, words := r.onOffer(), strings.Fields(strings.ToLower(q.Filter))
+	page.Revision = offer.revision()
+	for i, choice := range offer.choices {
+		if !r.Policy.Allows(caller, choice.Skill) || !offer.has(i, words) {
 			continue
 		}
-		if size > wire.MaxMessageBytes/2 {
+		page.Total++
+		switch {
+		case choice.ID <= q.After:
+		case size > wire.MaxMessageBytes/2 || q.Limit > 0 && len(page.Skills) == q.Limit:
 			page.Next = page.Skills[len(page.Skills)-1].ID
-			break
+		default:
+			info := describe(choice)
+			page.Skills, size = append(page.Skills, info), size+len(jsonx.Must(info))
 		}
-		info := describe(choice)
-		page.Skills, size = append(page.Skills, info), size+len(jsonx.Must(info))
+	}
+	if q.Depth {
+		r.addDepths(ctx, page.Skills)
 	}
 	return page, nil
+}
+
+// addDepths asks the broker once for each namespace.
+func (r *Router) addDepths(ctx context.Context, infos []bus.SkillInfo) {
+	known := map[string]map[string]uint64{}
+	for i, info := range infos {
+		namespace := skills.Namespace(info.ID)
+		if _, asked := known[namespace]; !asked {
+			known[namespace] = r.queueDepths(ctx, namespace)
+		}
+		if queues := known[namespace]; queues != nil {
+			infos[i].QueueDepth = new(int(queues[info.Queue]))
+		}
+	}
 }
 
 func (r *Router) getSkill(ctx context.Context, caller string, q bus.CatalogQuery) (info bus.SkillInfo, err error) {
@@ -65,7 +90,11 @@ func (r *Router) getSkill(ctx context.Context, caller string, q bus.CatalogQuery
 	if choice == nil || !r.Policy.Allows(caller, choice.Skill) {
 		return info, machine.NoSuchSkill(q.ID, caller)
 	}
-	return describe(choice), nil
+	infos := []bus.SkillInfo{describe(choice)}
+	if q.Depth {
+		r.addDepths(ctx, infos)
+	}
+	return infos[0], nil
 }
 
 func (r *Router) searchSkills(ctx context.Context, caller string, q bus.SearchQuery) (bus.Matches, error) {
@@ -87,6 +116,7 @@ func (r *Router) searchSkills(ctx context.Context, caller string, q bus.SearchQu
 type index struct {
 	mu         sync.Mutex
 	generation uint64
+	offers     offers
 }
 
 func (r *Router) reindex() {
@@ -97,7 +127,7 @@ func (r *Router) reindex() {
 		return
 	}
 	var all []*skills.Skill
-	for _, choice := range r.registry.Offered() {
+	for _, choice := range r.onOffer().choices {
 		all = append(all, choice.Skill)
 	}
 	r.Prefilter.Set(all)

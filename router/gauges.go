@@ -3,6 +3,7 @@ package router
 import (
 	"context"
 	"errors"
+	"maps"
 	"strings"
 	"time"
 
@@ -63,7 +64,7 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 // depths has the queues of all skills on offer, also those with no worker.
 func (g gauges) depths(ctx context.Context) map[string]map[string]uint64 {
 	all := map[string]map[string]uint64{}
-	for _, choice := range g.registry.Offered() {
+	for _, choice := range g.onOffer().choices {
 		namespace := skills.Namespace(choice.ID)
 		if all[namespace] == nil {
 			all[namespace] = map[string]uint64{}
@@ -71,20 +72,33 @@ func (g gauges) depths(ctx context.Context) map[string]map[string]uint64 {
 		all[namespace][choice.Pin.Queue] = 0
 	}
 	for namespace, queues := range all {
-		stream, err := g.js.Stream(ctx, g.prefix.QueueStream(namespace))
-		var info *jetstream.StreamInfo
-		if err == nil {
-			info, err = stream.Info(ctx, jetstream.WithSubjectFilter(">"))
-		}
-		if err == nil {
-			for subject, count := range info.State.Subjects {
-				if queue := strings.TrimPrefix(subject, g.prefix.Queue(namespace, "")); skills.CheckToken(queue) == nil {
-					queues[queue] = count
-				}
-			}
-		} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		if depths := g.queueDepths(ctx, namespace); depths != nil {
+			maps.Copy(queues, depths)
+		} else {
 			delete(all, namespace)
 		}
 	}
 	return all
+}
+
+// queueDepths has those of a namespace's queues that hold steps. It is nil if the broker cannot say.
+func (r *Router) queueDepths(ctx context.Context, namespace string) map[string]uint64 {
+	depths := map[string]uint64{}
+	stream, err := r.js.Stream(ctx, r.prefix.QueueStream(namespace))
+	if errors.Is(err, jetstream.ErrStreamNotFound) || err == nil && stream.CachedInfo().State.Msgs == 0 {
+		return depths
+	}
+	var info *jetstream.StreamInfo
+	if err == nil {
+		info, err = stream.Info(ctx, jetstream.WithSubjectFilter(">"))
+	}
+	if err != nil {
+		return nil
+	}
+	for subject, count := range info.State.Subjects {
+		if queue := strings.TrimPrefix(subject, r.prefix.Queue(namespace, "")); skills.CheckToken(queue) == nil {
+			depths[queue] = count
+		}
+	}
+	return depths
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,6 +23,8 @@ type Roles struct {
 	Router bool
 	// Worker runs the configured skills, or the bundled examples if there are none.
 	Worker bool
+	// Gateway serves the HTTP API, MCP and the console at the configured address.
+	Gateway bool
 	// Service is a process that stays: its broker listens, it waits for an
 	// external one, it reloads its packs when they are edited, and it serves
 	// metrics if they are configured.
@@ -46,6 +49,7 @@ type App struct {
 	// URL is where the embedded broker listens, and MetricsURL where metrics are
 	// served. Either may be empty.
 	URL, MetricsURL string
+	Gateway         Gateway
 
 	cfg     Config
 	roles   Roles
@@ -53,6 +57,8 @@ type App struct {
 	storage router.Storage
 	stops   []func() error
 	failed  chan error
+	// ready says that all roles have started, and none is stopping.
+	ready atomic.Bool
 }
 
 // Start returns once the roles are ready. ctx bounds only the start.
@@ -61,6 +67,7 @@ func Start(ctx context.Context, cfg Config, roles Roles) (*App, error) {
 	if err := a.start(ctx); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
+	a.ready.Store(true)
 	return a, nil
 }
 
@@ -74,6 +81,12 @@ func (a *App) start(ctx context.Context) error {
 	crew := newCrew(a)
 	if a.roles.Worker {
 		if err := crew.load(); err != nil {
+			return err
+		}
+	}
+	doors := &doors{App: a}
+	if a.roles.Gateway {
+		if err := doors.prepare(); err != nil {
 			return err
 		}
 	}
@@ -102,6 +115,9 @@ func (a *App) start(ctx context.Context) error {
 	}
 	if serve != nil && !a.roles.Reading {
 		a.background(serve)
+	}
+	if a.roles.Gateway {
+		return doors.open()
 	}
 	return nil
 }
@@ -142,6 +158,7 @@ func (a *App) Wait(ctx context.Context) error {
 
 // Close lets running steps finish, and stops everything.
 func (a *App) Close() error {
+	a.ready.Store(false)
 	var errs []error
 	for _, stop := range slices.Backward(a.stops) {
 		errs = append(errs, stop())

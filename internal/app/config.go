@@ -29,6 +29,10 @@ type Config struct {
 	Listen  string `json:"listen"`
 	Metrics string `json:"metrics"`
 
+	HTTP      string           `json:"http"`
+	PublicURL string           `json:"public_url"`
+	Tokens    map[string]Token `json:"tokens"`
+
 	Skills      skills.Strings `json:"skills"`
 	Concurrency int            `json:"concurrency"`
 
@@ -79,6 +83,7 @@ func LoadConfig(path string) (Config, error) {
 		"SKILLBUS_PREFIX": &c.Prefix, "SKILLBUS_CALLER": &c.Caller, "SKILLBUS_DATA": &c.Data,
 		"SKILLBUS_METRICS": &c.Metrics, "SKILLBUS_ENCODER": &c.Encoder, "SKILLBUS_TRACE_KEY": &c.TraceKey,
 		"SKILLBUS_MODEL": &c.Model.Name, "OPENAI_BASE_URL": &c.Model.BaseURL, "QDRANT_URL": &c.QdrantURL,
+		"SKILLBUS_HTTP": &c.HTTP, "SKILLBUS_PUBLIC_URL": &c.PublicURL,
 	} {
 		*field = cmp.Or(strings.TrimSpace(os.Getenv(name)), *field)
 	}
@@ -151,7 +156,7 @@ func (c *Config) check() error {
 	case c.Model.Concurrency < 0:
 		return fault("model.concurrency", negative)
 	}
-	return new(c.policy()).Check()
+	return cmp.Or(c.checkGateway(), new(c.policy()).Check())
 }
 
 func (c *Config) policy() policy.Policy {

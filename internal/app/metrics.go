@@ -27,11 +27,14 @@ func (a *App) serveMetrics() error {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(a.metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if !a.Conn.IsConnected() {
+		switch {
+		case !a.ready.Load():
+			http.Error(w, "starting or stopping", http.StatusServiceUnavailable)
+		case !a.Conn.IsConnected():
 			http.Error(w, "not connected to NATS", http.StatusServiceUnavailable)
-			return
+		default:
+			fmt.Fprintln(w, "ok")
 		}
-		fmt.Fprintln(w, "ok")
 	})
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() {

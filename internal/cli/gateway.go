@@ -1,7 +1,57 @@
 package cli
 
-import "errors"
+import (
+	"cmp"
+	"context"
 
-type gatewayCmd struct{}
+	"github.com/alecthomas/kong"
 
-func (*gatewayCmd) Run() error { return errors.ErrUnsupported }
+	"github.com/skillbus/skillbus/internal/app"
+)
+
+const defaultHTTP = "127.0.0.1:8080"
+
+// httpAddress is a flag whose value may be left out.
+type httpAddress string
+
+// Decode is called by kong.
+func (a *httpAddress) Decode(ctx *kong.DecodeContext) error {
+	if !ctx.Scan.Peek().IsValue() {
+		*a = defaultHTTP
+		return nil
+	}
+	return ctx.Scan.PopValueInto("address", (*string)(a))
+}
+
+type gatewayFlags struct {
+	HTTP   httpAddress `help:"Serve the HTTP API, MCP and the console here; alone, on 127.0.0.1:8080 ($$SKILLBUS_HTTP)." placeholder:"ADDR"`
+	Caller string      `help:"Who the gateway's tokens call as, unless they say ($$SKILLBUS_CALLER; default: the NATS login's, else default)." placeholder:"NAME"`
+}
+
+func (f *gatewayFlags) override(c *app.Config) {
+	c.HTTP, c.Caller = cmp.Or(string(f.HTTP), c.HTTP), cmp.Or(f.Caller, c.Caller)
+}
+
+// announce prints the console's link apart from the log, since it may hold a token.
+func announce(t *terminal, g app.Gateway) {
+	t.printf("Console: %s", g.Link)
+	if g.AgentTokenFile != "" {
+		t.printf("MCP:     %s/mcp, with the token in %s", g.URL, g.AgentTokenFile)
+	}
+}
+
+type gatewayCmd struct {
+	serviceFlags
+	natsFlags
+	gatewayFlags
+	Data string `help:"Where it keeps the tokens that it makes ($$SKILLBUS_DATA; default: ~/.local/share/skillbus)." placeholder:"DIR" group:"Bus"`
+}
+
+func (c *gatewayCmd) Run(ctx context.Context, t *terminal) error {
+	cfg, err := c.load(&c.serviceFlags, &c.natsFlags, &c.gatewayFlags)
+	if err != nil {
+		return err
+	}
+	cfg.HTTP, cfg.Data = cmp.Or(cfg.HTTP, defaultHTTP), cmp.Or(c.Data, cfg.Data)
+	return c.serve(ctx, t, cfg, app.Roles{Gateway: true})
+}

@@ -40,6 +40,10 @@ func (f *serviceFlags) serve(ctx context.Context, t *terminal, cfg app.Config, r
 	if a.MetricsURL != "" {
 		log = log.With("metrics", a.MetricsURL)
 	}
+	if roles.Gateway {
+		log = log.With("http", a.Gateway.URL)
+		announce(t, a.Gateway)
+	}
 	if roles.Broker {
 		err = rememberPacks(cfg)
 	}
@@ -55,16 +59,17 @@ type serveCmd struct {
 	serviceFlags
 	packFlags
 	routingFlags
+	gatewayFlags
 	Listen string `help:"The broker's address (default: 127.0.0.1:4222)." placeholder:"ADDR"`
 }
 
 func (c *serveCmd) Run(ctx context.Context, t *terminal) error {
-	cfg, err := c.load(&c.serviceFlags, &c.packFlags, &c.routingFlags)
+	cfg, err := c.load(&c.serviceFlags, &c.packFlags, &c.routingFlags, &c.gatewayFlags)
 	if err != nil {
 		return err
 	}
 	cfg.Listen = cmp.Or(c.Listen, cfg.Listen)
-	return c.serve(ctx, t, cfg, app.Roles{Broker: true, Router: true, Worker: true})
+	return c.serve(ctx, t, cfg, app.Roles{Broker: true, Router: true, Worker: true, Gateway: cfg.HTTP != ""})
 }
 
 type routerCmd struct {

@@ -110,6 +110,9 @@ type Input struct {
 	Search prefilter.Options
 	// Ignore lists rules to leave out.
 	Ignore []Rule
+	// Published says that the skills come from a bus's catalogue. Their sources then
+	// name files on other machines, so none is read.
+	Published bool
 }
 
 // Report holds the findings, by file and line.
@@ -176,6 +179,9 @@ func newChecker(in Input) *checker {
 		Input: in, report: Report{Skills: len(in.Skills), Findings: []Finding{}}, sources: sources{},
 		latest: map[string]*skills.Skill{}, own: map[*skills.Skill]bool{}, yielded: map[string]bool{}, scripts: map[string]int{},
 	}
+	if in.Published {
+		c.sources = nil
+	}
 	for _, s := range in.Skills {
 		c.own[s] = true
 		c.scripts[scriptOf(s)]++
@@ -199,6 +205,9 @@ func (c *checker) add(s *skills.Skill, f Finding) {
 		return
 	}
 	f.Skill, f.File, f.Line = s.ID, written.File, written.lineOf(f.Field)
+	if c.Published {
+		f.Fix = strings.TrimSuffix(f.Fix, " "+elsewhere)
+	}
 	c.report.Findings = append(c.report.Findings, f)
 }
 

@@ -17,13 +17,14 @@ import (
 type written struct{ document.Value }
 
 // sources holds the manifests of each file that has been read, by their first line.
+// If it is nil, no file is read.
 type sources map[string]map[int][]document.Value
 
 var sourceLine = regexp.MustCompile(`^(.+):(\d+)$`)
 
 func (all sources) find(s *skills.Skill) written {
 	place := sourceLine.FindStringSubmatch(s.Source)
-	if place == nil {
+	if place == nil || all == nil {
 		return written{document.Value{File: s.Source}}
 	}
 	file := place[1]

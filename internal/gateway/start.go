@@ -1,0 +1,145 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/skills"
+)
+
+// hold is how long an answer may be held while its run is running.
+type hold time.Duration
+
+const usualHold, longestHold = 30 * time.Second, 10 * time.Minute
+
+// UnmarshalJSON reads a duration, a number of seconds, true or false.
+func (h *hold) UnmarshalJSON(data []byte) (err error) {
+	var d skills.Duration
+	switch strings.ToLower(jsonx.Text(data)) {
+	case "true":
+		d = skills.Duration(usualHold)
+	case "false":
+	default:
+		err = json.Unmarshal(data, &d)
+	}
+	*h = hold(min(d.Std(), longestHold))
+	return err
+}
+
+// verdictTime is how long a router gets to begin a run, or to say that its id is taken.
+const verdictTime = time.Second
+
+func startRun(w http.ResponseWriter, r *http.Request, from *sender) error {
+	q, err := readQuery[struct {
+		Wait   hold `json:"wait"`
+		DryRun bool `json:"dry_run"`
+	}](r)
+	if err != nil {
+		return err
+	}
+	req, err := readRequest(w, r, from)
+	if err != nil {
+		return err
+	}
+	req.DryRun = req.DryRun || q.DryRun
+	run, err := from.start(r.Context(), &req, time.Duration(q.Wait))
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Location", runPath(run.ID))
+	switch {
+	case errors.Is(run.Error, bus.ErrConflict) && run.ID != req.ID:
+		return reply(w, http.StatusConflict, run)
+	case q.Wait == 0 || run.Status == bus.Running:
+		return reply(w, http.StatusAccepted, run)
+	}
+	return reply(w, http.StatusOK, run)
+}
+
+// runPath puts an id that no path can hold in the query.
+func runPath(id string) string {
+	if id == "." || id == ".." || id == "/" {
+		return "/v1/runs/-?id=" + url.QueryEscape(id)
+	}
+	return "/v1/runs/" + url.PathEscape(id)
+}
+
+func readRequest(w http.ResponseWriter, r *http.Request, from *sender) (bus.Request, error) {
+	body, err := readBody(w, r)
+	if err != nil {
+		return bus.Request{}, err
+	}
+	req, fault := bus.ParseRequest(body)
+	if fault != nil {
+		return req, fault
+	}
+	key := r.Header.Get("Idempotency-Key")
+	if unquoted, err := strconv.Unquote(key); err == nil && key[0] == '"' { // as the IETF's draft writes it
+		key = unquoted
+	}
+	if key != "" && req.ID != "" && key != req.ID {
+		return req, bus.ErrBadRequest.With("the Idempotency-Key and the body's id differ; give one of them")
+	}
+	req.ID = cmp.Or(req.ID, key)
+	if err := from.actAs(&req.User); err != nil || !req.Confirm {
+		return req, err
+	}
+	return req, from.mayApprove("confirm")
+}
+
+// start stores a request, giving it an id if it has none. It returns the run once
+// that rests or the wait is over, or with no wait once it has begun, so that the
+// sender can read it at once.
+func (from *sender) start(ctx context.Context, req *bus.Request, wait time.Duration) (*bus.Run, error) {
+	// The run that an id has already says nothing of this request, so a router must.
+	taken := false
+	if req.ID != "" && wait < verdictTime {
+		_, err := from.client.Get(ctx, req.ID)
+		if taken = err == nil; taken {
+			wait = verdictTime
+		}
+	}
+	req.ID = cmp.Or(req.ID, bus.NewID())
+	held, release := context.WithTimeout(ctx, cmp.Or(wait, verdictTime))
+	defer release()
+	var begun *bus.Run
+	var seen func(*bus.Run)
+	if wait == 0 {
+		seen = func(run *bus.Run) { begun = run; release() }
+	}
+	run, err := from.client.AskWatching(held, *req, seen)
+	switch {
+	case err == nil || held.Err() == nil:
+		return run, err
+	case begun != nil && begun.User == req.User:
+		return begun, nil
+	}
+	return from.asItStands(context.WithoutCancel(ctx), *req)
+}
+
+// asItStands gives the run of a request whose sending was cut short. Unless there
+// is one it sends the request again, since it may not have been stored.
+func (from *sender) asItStands(ctx context.Context, req bus.Request) (*bus.Run, error) {
+	brief, cancel := context.WithTimeout(ctx, verdictTime)
+	defer cancel()
+	if run, err := from.client.Show(brief, bus.Action{ID: req.ID, User: req.User}); err == nil {
+		return run, nil
+	}
+	if _, err := from.client.Submit(ctx, req); err != nil {
+		return nil, err
+	}
+	now := time.Now().UTC()
+	return &bus.Run{
+		ID: req.ID, Status: bus.Running, Summary: "stored; no router has begun it yet", Steps: []bus.Step{}, Waiting: []bus.Wait{},
+		Caller: from.Caller, User: req.User, Conversation: req.Conversation, DryRun: req.DryRun, Created: now, Updated: now,
+	}, nil
+}

@@ -51,6 +51,7 @@ func Skillbus(args []string) int {
 
 		NATSConfig natsConfigCmd `cmd:"" name:"nats-config" help:"Write a NATS server's config, with a user of least privilege for each role."`
 		Doctor     doctorCmd     `cmd:"" help:"Say what is wrong with a bus, and how to fix it."`
+		Bench      benchCmd      `cmd:"" help:"Measure how many runs a second a bus takes, and how long each lasts."`
 	}
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(len(args), 1):], "--help")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/wire"
@@ -20,6 +21,14 @@ type attendant struct {
 	// yes approves whatever asks for approval.
 	yes  bool
 	last *bus.Run
+
+	// chatting says that the person's next words go to the run's conversation, so
+	// they answer its question or take the place of its approval.
+	chatting bool
+	// earlier attended the turn before, whose run this one may go on with.
+	earlier *attendant
+	// instead is what the person said in place of an approval.
+	instead string
 }
 
 func (l *link) attend(yes bool) *attendant { return &attendant{link: l, story: newStory(l), yes: yes} }
@@ -41,17 +50,36 @@ func (a *attendant) submit(ctx context.Context, req bus.Request) error {
 	err := a.follow(ctx, req.ID, func(ctx context.Context, changed func(*bus.Run)) (*bus.Run, error) {
 		return a.AskWatching(ctx, req, changed)
 	})
-	if errors.Is(err, context.Canceled) && a.own {
+	if errors.Is(err, context.Canceled) && (a.own || a.chatting) {
 		// Else the run would go on, unwatched, whenever the folder is next opened.
-		ctx = context.WithoutCancel(ctx)
-		if a.last, err = a.Cancel(ctx, bus.Action{ID: req.ID, User: req.User, Reason: "interrupted"}); err == nil {
-			return a.leave(ctx)
-		}
+		return a.interrupt(ctx, req.ID)
 	}
 	if errors.Is(err, context.Canceled) && a.last == nil {
 		return fmt.Errorf("interrupted before a router answered; the request may be stored, so see %s", a.command("watch", "", []string{req.ID}))
 	}
 	return a.finish(ctx, err)
+}
+
+// interrupt cancels a run, and says how it stands.
+func (a *attendant) interrupt(ctx context.Context, id string) error {
+	ctx = context.WithoutCancel(ctx)
+	action := bus.Action{ID: id, User: a.flags.User, Reason: "interrupted"}
+	run, err := a.Cancel(ctx, action)
+	if errors.Is(err, bus.ErrNotWaiting) { // it has just ended
+		run, err = a.Show(ctx, action)
+	}
+	if err != nil {
+		return err
+	}
+	a.see(run)
+	return a.leave(ctx)
+}
+
+// see takes a run's latest state. If the turn before has told of that run, its story goes on.
+func (a *attendant) see(run *bus.Run) {
+	if a.last = run; a.earlier != nil && a.earlier.last.ID == run.ID {
+		a.story = a.earlier.story
+	}
 }
 
 // resume follows a run that exists.
@@ -98,7 +126,7 @@ func (a *attendant) follow(ctx context.Context, id string, until func(context.Co
 	defer silence.Stop()
 	run, err := until(ctx, func(run *bus.Run) {
 		silence.Stop()
-		a.last = run
+		a.see(run)
 		a.story.progress(run)
 		if a.own && run.Status == bus.Running && !run.DryRun && !working(run) && slices.ContainsFunc(run.Steps, func(st bus.Step) bool { return st.NoWorker }) {
 			stop(errNoWorker)
@@ -110,7 +138,7 @@ func (a *attendant) follow(ctx context.Context, id string, until func(context.Co
 		}
 		return err
 	}
-	a.last = run
+	a.see(run)
 	return nil
 }
 
@@ -140,8 +168,14 @@ func (a *attendant) finish(ctx context.Context, err error) error {
 		}
 		err = a.watch(ctx)
 	}
+	if a.chatting && a.last != nil && errors.Is(err, context.Canceled) {
+		return a.interrupt(ctx, a.last.ID)
+	}
+	if a.instead != "" {
+		return exitWaiting
+	}
 	// A step that runs beside a wait would be cut short by this process's end.
-	if err == nil && a.own {
+	if err == nil && a.own && !a.chatting {
 		err = a.poll(ctx, working)
 	}
 	if a.last == nil || err != nil && !errors.Is(err, errNoWorker) && ctx.Err() == nil {
@@ -154,7 +188,7 @@ func (a *attendant) finish(ctx context.Context, err error) error {
 func (a *attendant) respond(ctx context.Context) (acted bool, err error) {
 	for _, w := range a.last.Waiting {
 		granted := a.yes && w.Kind == bus.Approval
-		if !granted && !a.interactive {
+		if !granted && !a.interactive || a.chatting && w.Kind == bus.Question {
 			continue
 		}
 		a.story.results(ctx, a.last)
@@ -194,13 +228,17 @@ func (a *attendant) consult(ctx context.Context, w bus.Wait, action *bus.Action)
 		bus.Question: "Answer, or Enter for later:",
 		bus.Review:   "Did it take effect? [y]es, [n]o, no and [r]etry, or Enter for later:",
 	}[w.Kind]
+	open := a.chatting && w.Kind == bus.Approval
+	if open {
+		question = "Approve? [y]es, [n]o, a change, or Enter for later:"
+	}
 	for {
-		line, ok := a.prompt(ctx, question)
+		line, err := a.readLine(ctx, question+" ")
 		reply := map[string]bus.Settlement{
 			"y": bus.Done, "yes": bus.Done, "是": bus.Done, "n": bus.NotDone, "no": bus.NotDone, "否": bus.NotDone, "r": bus.TryAgain, "retry": bus.TryAgain,
 		}[strings.ToLower(line)]
 		switch {
-		case !ok || line == "":
+		case err != nil || line == "":
 			return nil
 		case w.Kind == bus.Question:
 			action.Text = line
@@ -212,13 +250,27 @@ func (a *attendant) consult(ctx context.Context, w bus.Wait, action *bus.Action)
 			return a.Approve
 		case reply == bus.NotDone:
 			return a.Deny
+		case open && !slip(line):
+			a.instead = line
+			return nil
 		}
 	}
 }
 
+// slip reports whether a reply is too short to be a request, as a mistyped yes is.
+func slip(line string) bool {
+	return utf8.RuneCountInString(line) < 3 || plainWord.MatchString(line)
+}
+
 // leave prints the run as it stands, and returns its exit status.
 func (a *attendant) leave(ctx context.Context) error {
-	a.story.tell(ctx, a.last)
+	onlyAsks := a.last.Status == bus.NeedsInput && !slices.ContainsFunc(a.last.Waiting, func(w bus.Wait) bool { return w.Kind != bus.Question })
+	if a.chatting && onlyAsks && !a.json { // the next line answers, so no command is needed
+		a.story.results(ctx, a.last)
+		a.story.wait(a.last.Waiting[0])
+	} else {
+		a.story.tell(ctx, a.last)
+	}
 	switch {
 	case a.last.Status == bus.Succeeded:
 		return nil

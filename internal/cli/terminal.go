@@ -5,16 +5,18 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"sync"
 	"text/tabwriter"
-	"unicode"
 
+	"github.com/peterh/liner"
 	"golang.org/x/term"
 
+	"github.com/skillbus/skillbus/internal/harmless"
 	"github.com/skillbus/skillbus/internal/jsonx"
 )
 
@@ -27,6 +29,11 @@ type terminal struct {
 	// can also type.
 	live, interactive bool
 	in                *bufio.Reader
+	// editor, if set, reads lines in place of in.
+	editor *liner.State
+	// reading is the line that is being waited for. A read cannot be called off,
+	// so the prompt after an interrupted one takes it over.
+	reading chan typed
 
 	mu sync.Mutex
 	// passing says that the last line is a status, to be overwritten.
@@ -38,20 +45,6 @@ func newTerminal() *terminal {
 	return &terminal{live: live, interactive: live && term.IsTerminal(int(os.Stdin.Fd())), in: bufio.NewReader(os.Stdin)}
 }
 
-// harmless spells out the characters by which a skill's output could move the
-// cursor or reorder text, and so disguise what is being approved.
-func harmless(text string) string {
-	var b strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			fmt.Fprintf(&b, `\u%04x`, r)
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
-
 func (t *terminal) write(w io.Writer, text string, passing bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -59,7 +52,7 @@ func (t *terminal) write(w io.Writer, text string, passing bool) {
 		fmt.Fprint(os.Stderr, "\r\033[K")
 	}
 	t.passing = passing
-	fmt.Fprint(w, harmless(text))
+	fmt.Fprint(w, harmless.Text(text))
 }
 
 // printf writes a line of data for a person, unless JSON was asked for.
@@ -99,29 +92,69 @@ func indented(value json.RawMessage) string {
 	return b.String()
 }
 
-// printJSON writes one value. What harmless escapes can stand only in a string,
+// printJSON writes one value. What harmless.Text escapes can stand only in a string,
 // where the escape means the same.
 func printJSON[T any](t *terminal, value T) {
 	t.write(os.Stdout, indented(jsonx.Must(value))+"\n", false)
 }
 
-// prompt reads a line. It reports false at the end of input or on an interrupt.
-func (t *terminal) prompt(ctx context.Context, question string) (string, bool) {
-	t.write(os.Stderr, question+" ", false)
-	lines := make(chan string, 1)
-	go func() {
-		defer close(lines)
-		if line, err := t.in.ReadString('\n'); err == nil {
-			lines <- line
-		}
-	}()
+// edit gives prompts line editing and a history, until done is called. The editor
+// of golang.org/x/term takes every character to be one column wide, which garbles Chinese.
+func (t *terminal) edit() (done func()) {
+	if !term.IsTerminal(int(os.Stdout.Fd())) { // where the editor draws
+		return func() {}
+	}
+	editor := liner.NewLiner()
+	editor.SetCtrlCAborts(true)
+	editor.SetMultiLineMode(true)
+	t.editor = editor
+	return func() { _ = editor.Close() } // it reports nothing
+}
+
+// remember adds a line to the editor's history.
+func (t *terminal) remember(line string) {
+	if t.editor != nil {
+		t.editor.AppendHistory(line)
+	}
+}
+
+type typed struct {
+	line string
+	err  error
+}
+
+// readLine shows a prompt and reads a line. An interrupt is context.Canceled. As
+// with bufio, a last line that has no end comes with io.EOF.
+func (t *terminal) readLine(ctx context.Context, prompt string) (string, error) {
+	if t.editor == nil || t.reading != nil {
+		t.write(os.Stderr, prompt, false)
+	} else {
+		t.write(os.Stderr, "", false) // clears the status
+	}
+	if t.reading == nil {
+		reading := make(chan typed, 1)
+		t.reading = reading
+		go func() {
+			var got typed
+			if t.editor != nil {
+				got.line, got.err = t.editor.Prompt(prompt)
+			} else {
+				got.line, got.err = t.in.ReadString('\n')
+			}
+			reading <- got
+		}()
+	}
+	got := typed{err: context.Canceled}
 	select {
-	case line, ok := <-lines:
-		if ok {
-			return strings.TrimSpace(line), true
-		}
+	case got = <-t.reading:
+		t.reading = nil
 	case <-ctx.Done():
 	}
-	t.warnf("")
-	return "", false
+	if errors.Is(got.err, liner.ErrPromptAborted) {
+		return "", context.Canceled
+	}
+	if got.err != nil && prompt != "" {
+		t.warnf("")
+	}
+	return strings.TrimSpace(got.line), got.err
 }

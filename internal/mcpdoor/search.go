@@ -1,0 +1,66 @@
+package mcpdoor
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/skills"
+)
+
+const (
+	maxMatches = 5
+	// maxSchemaBytes is the largest schema that stands in a list of matches.
+	maxSchemaBytes = 1500
+)
+
+type searchInput struct {
+	Query string `json:"query"`
+}
+
+// search lists the likeliest skills. A skill's id gives that one, in full.
+func (c *call) search(ctx context.Context, in searchInput) (*mcp.CallToolResult, error) {
+	query := strings.TrimSpace(in.Query)
+	if query == "" {
+		return nil, bus.ErrBadRequest.With(`give "query": a few words about the task, or a skill's id`)
+	}
+	if skills.CheckID(query) == nil {
+		if info, err := c.Client.Skill(ctx, query); err == nil {
+			return text(describe(info, true)), nil
+		}
+	}
+	matches, err := c.Client.Search(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if len(matches) == 0 {
+		return text("No skill fits. Try other words, or tell the user so."), nil
+	}
+	var found []string
+	for _, m := range matches[:min(len(matches), maxMatches)] {
+		found = append(found, describe(&m.SkillInfo, false))
+	}
+	return text(strings.Join(found, "\n")), nil
+}
+
+func describe(info *bus.SkillInfo, inFull bool) string {
+	name, about, schema := info.ID, info.Description, string(info.InputSchema)
+	if info.AsksFirst() {
+		name += " (asks a person first)"
+	}
+	if info.Workers == 0 {
+		name += " (no worker runs it now)"
+	}
+	if !inFull {
+		if about = skills.Shorten(about, 300); len(schema) > maxSchemaBytes {
+			schema = "search for its id to see them"
+		}
+	}
+	if schema == "" {
+		return name + ": " + about
+	}
+	return fmt.Sprintf("%s: %s\n  args: %s", name, about, schema)
+}

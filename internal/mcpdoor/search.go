@@ -3,6 +3,7 @@ package mcpdoor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -36,7 +37,8 @@ func (c *call) search(ctx context.Context, in searchInput) (*mcp.CallToolResult,
 	if err != nil {
 		return nil, err
 	}
-	if len(matches) == 0 {
+	// A small catalogue is all among the hits.
+	if matches = slices.DeleteFunc(matches, func(m bus.Match) bool { return m.Score == 0 }); len(matches) == 0 {
 		return text("No skill fits. Try other words, or tell the user so."), nil
 	}
 	var found []string

@@ -40,6 +40,8 @@ type Client struct {
 	mayCall error
 	// everyone says that Tail gives all callers' records.
 	everyone bool
+	requests *wire.Writer
+	replies  *replies
 }
 
 // New makes a client on a connection that the caller keeps and closes. opts may be nil.
@@ -65,7 +67,7 @@ func New(nc *nats.Conn, opts *Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{nc, js, prefix, caller, login, mayCall, mayCall != nil && opts.Caller == ""}, nil
+	return &Client{nc, js, prefix, caller, login, mayCall, mayCall != nil && opts.Caller == "", wire.NewWriter(js, 0), &replies{}}, nil
 }
 
 // Caller is who the client calls as.
@@ -122,7 +124,7 @@ func (c *Client) submit(ctx context.Context, req Request, header nats.Header) (s
 	subject := c.prefix.Subject("requests", c.caller)
 	var ack *jetstream.PubAck
 	err = c.guarded(ctx, subject, c.mayCall, func(ctx context.Context) (err error) {
-		ack, err = c.js.PublishMsg(ctx, &nats.Msg{Subject: subject, Data: data, Header: header})
+		ack, err = c.requests.Publish(ctx, &nats.Msg{Subject: subject, Data: data, Header: header})
 		return err
 	})
 	switch {
@@ -150,12 +152,11 @@ func (c *Client) Ask(ctx context.Context, req Request) (*Run, error) {
 // the run that it sees on the way.
 func (c *Client) AskWatching(ctx context.Context, req Request, changed func(*Run)) (*Run, error) {
 	req.ID = cmp.Or(req.ID, NewID())
-	inbox, replies := c.nc.NewInbox(), make(chan *nats.Msg, 1)
-	sub, err := c.nc.ChanSubscribe(inbox, replies)
+	inbox, replies, err := c.replies.await(c.nc)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = sub.Unsubscribe() }()
+	defer c.replies.release(inbox)
 	f, err := c.follow(req.ID, changed)
 	if err != nil {
 		return nil, err

@@ -69,6 +69,9 @@ func (t *turn) resultSubject(st *machine.Step) (string, bool) {
 
 // recall answers from the cache the steps that are about to be queued.
 func (t *turn) recall() error {
+	if !slices.ContainsFunc(t.state.Steps, func(st machine.Step) bool { return t.state.MayRecall(&st) }) {
+		return nil
+	}
 	for missed := []string{}; ; {
 		pending := t.state.Pending(t.owed)
 		i := slices.IndexFunc(pending, func(e machine.Effect) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/skillbus/skillbus/bus"
@@ -44,7 +45,13 @@ func (t *turn) perform() error {
 		case effect.Publish:
 			rested = jsonx.Must(t.view(t.state))
 			err = t.forListeners(func(key wire.Key) error {
-				_, err := t.js.Publish(t.ctx, t.prefix.Result(key), rested, jetstream.WithMsgID(fmt.Sprint(key.Tokens(), "@", t.state.Rested())))
+				if t.state.Ended != "" { // the trace has the end, so a sender need not wait for the copy
+					for _, reply := range t.holds.answer(key) {
+						t.send(&nats.Msg{Subject: reply, Data: rested})
+					}
+				}
+				id := nats.Header{jetstream.MsgIDHeader: {fmt.Sprint(key.Tokens(), "@", t.state.Rested())}}
+				_, err := t.service.results.Publish(t.ctx, &nats.Msg{Subject: t.prefix.Result(key), Header: id, Data: rested})
 				return err
 			})
 		default:
@@ -99,7 +106,8 @@ func (t *turn) dispatch(st *machine.Step) error {
 // lost it. The id lets the queue drop a repeat.
 func (t *turn) enqueue(subject, id string, data []byte, create func() error) error {
 	publish := func() error {
-		_, err := t.js.Publish(t.ctx, subject, data, jetstream.WithMsgID(t.key.Tokens()+"."+id), jetstream.WithRetryAttempts(0))
+		header := nats.Header{jetstream.MsgIDHeader: {t.key.Tokens() + "." + id}, wire.RouterHeader: {t.service.name}}
+		_, err := t.js.PublishMsg(t.ctx, &nats.Msg{Subject: subject, Header: header, Data: data}, jetstream.WithRetryAttempts(0))
 		return err
 	}
 	err := publish()

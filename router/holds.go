@@ -58,6 +58,16 @@ func (h *holds) remove(key wire.Key, sequence uint64) {
 	}
 }
 
+// answer gives up the replies that are owed, but not the messages.
+func (h *holds) answer(key wire.Key) (replies []string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, held := range h.byRun[key] {
+		replies, held.reply = append(replies, held.reply), ""
+	}
+	return replies
+}
+
 func (h *holds) take(key wire.Key) map[uint64]*hold {
 	h.mu.Lock()
 	defer h.mu.Unlock()

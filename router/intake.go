@@ -33,7 +33,7 @@ func (r *Router) ask(ctx context.Context, msg *nats.Msg) error {
 			stored.Header.Set(name, value[:min(len(value), 1024)])
 		}
 	}
-	_, err := r.js.PublishMsg(ctx, stored)
+	_, err := r.service.requests.Publish(ctx, stored)
 	if cause := wire.Refused(err); cause != "" {
 		return bus.ErrUnavailable.With("%s", cause)
 	}

@@ -34,11 +34,10 @@ func (r *Router) requestsOf(caller string) []string {
 
 // pullers take all of a router's stored inputs, until serving ends.
 func (r *Router) pullers(serving context.Context) []wire.Puller {
-	// Writes to the trace go in turn, so what one caller has in flight is what
-	// another's waits behind.
+	// What one caller has in flight is what another's work waits behind.
 	callers, writers := r.Policy.CallerNames(), 256
 	if len(callers) > 1 {
-		writers = 16
+		writers = 32
 	}
 	// The lanes share the decider's slots, and get them in the order of their asking.
 	thoughts := make(chan struct{}, r.Thoughts)

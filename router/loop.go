@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"runtime/debug"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -161,7 +162,8 @@ func (t *turn) feed(in machine.Input) error {
 func (t *turn) append(transition machine.Transition, next *machine.State, now time.Time) error {
 	record, chain := t.notary.append(t.chain, now, jsonx.Must(transition))
 	msg := &nats.Msg{Subject: t.prefix.Trace(t.key), Data: jsonx.Must(record), Header: listingHeader(next)}
-	ack, err := t.js.PublishMsg(t.ctx, msg, jetstream.WithExpectLastSequencePerSubject(t.sequence))
+	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(t.sequence, 10))
+	ack, err := t.service.trace.Publish(t.ctx, msg)
 	if errors.Is(err, nats.ErrMaxPayload) && transition.Input.Broke == nil {
 		if r := transition.Input.Requested; r != nil {
 			r.Request, r.Pins, r.Rejected = bus.Request{User: r.Request.User}, nil, bus.ErrTooLarge.With("the request is too large to record")

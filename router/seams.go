@@ -1,10 +1,12 @@
 package router
 
 import (
+	"context"
 	"encoding/json"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/skillbus/skillbus/tracing"
 )
@@ -22,6 +24,14 @@ type conn interface {
 	IsConnected() bool
 	Stats() nats.Statistics
 }
+
+// writer is a wire.Writer.
+type writer interface {
+	Publish(context.Context, *nats.Msg) (*jetstream.PubAck, error)
+}
+
+// writers are those of the streams that every run is written to.
+type writers struct{ requests, trace, results writer }
 
 // notary signs and checks records.
 type notary interface {

@@ -2,6 +2,7 @@ package router
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -24,6 +25,9 @@ const wireVersion = "1.0.0"
 type service struct {
 	micro micro.Service
 	subs  []*nats.Subscription
+	// name tells this router from the others.
+	name string
+	writers
 
 	mu       sync.Mutex
 	stopped  bool
@@ -35,6 +39,9 @@ type handler func(context.Context, *nats.Msg) error
 
 func (r *Router) listen() (err error) {
 	p := r.prefix
+	r.service.name = strings.ToLower(rand.Text()[:8])
+	// No run and no reply waits for a result to be stored, so those leave the disk to the others.
+	r.service.writers = writers{wire.NewWriter(r.js, 0), wire.NewWriter(r.js, 0), wire.NewWriter(r.js, 25*time.Millisecond)}
 	for subject, handle := range map[string]nats.MsgHandler{
 		r.internal("rested", "*", "*"): r.rested,
 		p.Worker("*", "heartbeat"):     r.heartbeat,
@@ -64,6 +71,8 @@ func (r *Router) listen() (err error) {
 		{"retire", p.Worker("*", "retire"), answer(r, r.retire)},
 		{"claim", p.Worker("*", "claim"), answer(r, r.claim)},
 		{"report", p.Worker("*", "report"), answer(r, r.report)},
+		{"claim-here", p.Worker("*", "claim-"+r.service.name), answer(r, r.claim)},
+		{"report-here", p.Worker("*", "report-"+r.service.name), answer(r, r.report)},
 		{"call", p.Worker("*", "call"), answer(r, r.invoke)},
 		{"child", p.Worker("*", "child"), answer(r, r.inquire)},
 		{"put", p.Worker("*", "put"), answer(r, r.put)},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -228,9 +229,11 @@ func (l *simLink) Publish(ctx context.Context, subject string, data []byte, opts
 
 func (l *simLink) PublishMsg(_ context.Context, msg *nats.Msg, opts ...jetstream.PublishOpt) (ack *jetstream.PubAck, err error) {
 	options, w := simOptions(opts), l.w
-	id, expected := options.FieldByName("id").String(), (*uint64)(nil)
+	id, expected := msg.Header.Get(jetstream.MsgIDHeader), (*uint64)(nil)
 	if field := options.FieldByName("lastSubjectSeq"); !field.IsNil() {
 		expected = new(field.Elem().Uint())
+	} else if text := msg.Header.Get(jetstream.ExpectedLastSubjSeqHeader); text != "" {
+		expected = new(simMust(strconv.ParseUint(text, 10, 64)))
 	}
 	if w.bug == bugNoRedo && id != "" && !l.r.appended || w.bug == bugStaleCache && expected == nil && strings.HasSuffix(msg.Subject, ".changed") {
 		return &jetstream.PubAck{}, nil
@@ -243,6 +246,14 @@ func (l *simLink) PublishMsg(_ context.Context, msg *nats.Msg, opts ...jetstream
 		return err
 	})
 	return ack, err
+}
+
+// simWriter writes each message alone. To the loop, a batch is the same: each of its
+// messages is stored, refused, or has an unknown fate.
+type simWriter struct{ link *simLink }
+
+func (w simWriter) Publish(ctx context.Context, msg *nats.Msg) (*jetstream.PubAck, error) {
+	return w.link.PublishMsg(ctx, msg)
 }
 
 func (l *simLink) Stream(_ context.Context, name string) (jetstream.Stream, error) {

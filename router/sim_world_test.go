@@ -298,6 +298,7 @@ func (r *simRouter) start() {
 		nc:      simConn{link: r.link}, js: r.link, notary: w.notary(r.index), prefix: simPrefix, policy: w.policy,
 		registry: w.registries[r.index], metrics: w.metrics, runs: otter.Must(&otter.Options[wire.Key, *run]{}),
 	}
+	r.service.writers = writers{simWriter{r.link}, simWriter{r.link}, simWriter{r.link}}
 	r.hearing.since, r.hearing.reconnects = time.Now(), w.restarts
 	r.streams, r.pullers = simMust(r.ensureStreams(ctx)), r.Router.pullers(ctx)
 }

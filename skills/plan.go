@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-openapi/jsonpointer"
@@ -78,7 +79,7 @@ var escapedFrom = regexp.MustCompile(`\\u00(?:24|66|72|6[dfDF])`)
 
 // mayRefer reports whether data has "$from", or an escape for one of its characters.
 func mayRefer(data []byte) bool {
-	return bytes.Contains(data, []byte(`"$from"`)) || escapedFrom.Match(data)
+	return bytes.Contains(data, []byte(`"$from"`)) || bytes.Contains(data, []byte(`\u00`)) && escapedFrom.Match(data)
 }
 
 func resolve(data json.RawMessage, value func(Ref) (json.RawMessage, error), depth int) (json.RawMessage, error) {
@@ -91,12 +92,9 @@ func resolve(data json.RawMessage, value func(Ref) (json.RawMessage, error), dep
 	}
 	members := jsonx.Members(data)
 	if slices.ContainsFunc(members, func(m jsonx.Member) bool { return m.Key == "$from" }) {
-		var ref Ref
-		if err := jsonx.Strict(data, &ref); err != nil {
-			return nil, fmt.Errorf(`a reference is {"$from": STEP, "path": POINTER}: %w`, err)
-		}
-		if ref.Path != "" && !strings.HasPrefix(ref.Path, "/") {
-			return nil, fmt.Errorf("the path %.80q must start with a slash, like /rows/0", ref.Path)
+		ref, err := readRef(members)
+		if err != nil {
+			return nil, err
 		}
 		return value(ref)
 	}
@@ -114,6 +112,27 @@ func resolve(data json.RawMessage, value func(Ref) (json.RawMessage, error), dep
 	return jsonx.Marshal(list)
 }
 
+func readRef(members []jsonx.Member) (ref Ref, err error) {
+	const form = `a reference is {"$from": STEP, "path": POINTER}: `
+	for _, m := range members {
+		switch kind := jsonx.Kind(m.Value); {
+		case m.Key != "$from" && !strings.EqualFold(m.Key, "path"):
+			return ref, fmt.Errorf(form+"unknown field %.80q", m.Key)
+		case kind == "null":
+		case kind != "string":
+			return ref, fmt.Errorf(form+"%s: want text, got %s", m.Key, kind)
+		case m.Key == "$from":
+			ref.From = jsonx.Text(m.Value)
+		default:
+			ref.Path = jsonx.Text(m.Value)
+		}
+	}
+	if ref.Path != "" && !strings.HasPrefix(ref.Path, "/") {
+		return ref, fmt.Errorf("the path %.80q must start with a slash, like /rows/0", ref.Path)
+	}
+	return ref, nil
+}
+
 // Lookup returns the part of a document that a JSON Pointer names.
 func Lookup(doc json.RawMessage, pointer string) (json.RawMessage, error) {
 	if pointer == "" {
@@ -123,13 +142,22 @@ func Lookup(doc json.RawMessage, pointer string) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, err := decodeBounded(doc)
-	if err != nil {
-		return nil, err
+	for _, token := range path.DecodedTokens() {
+		members, at := jsonx.Members(doc), -1
+		if index, err := strconv.Atoi(token); err == nil && jsonx.Kind(doc) == "array" {
+			at = index
+		} else if jsonx.Kind(doc) == "object" {
+			for i, m := range members {
+				if m.Key == token { // the last of a repeated key counts, as when it is decoded
+					at = i
+				}
+			}
+		}
+		if at < 0 || at >= len(members) {
+			return nil, errors.New("there is nothing at " + Shorten(pointer, 80))
+		}
+		doc = members[at].Value
 	}
-	part, _, err := path.Get(tree)
-	if err != nil {
-		return nil, errors.New("there is nothing at " + Shorten(pointer, 80))
-	}
-	return jsonx.Marshal(part)
+	// A copy, so that a small part does not keep a large document in memory.
+	return bytes.Clone(jsonx.Compact(doc)), nil
 }

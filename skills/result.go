@@ -31,8 +31,8 @@ func (r Result) Completed() Result {
 		r.Output = json.RawMessage("null")
 	}
 	// A trace stores the output compact, and must give the same summary and size.
-	if compact, err := jsonx.Marshal(r.Output); err == nil {
-		r.Output = compact
+	if jsonx.Valid(r.Output) {
+		r.Output = jsonx.Compact(r.Output)
 	}
 	members := jsonx.Members(r.Output)
 	for _, m := range members {
@@ -76,6 +76,9 @@ func outline(value json.RawMessage, limit int) string {
 
 // Shorten puts text on one line of at most limit characters.
 func Shorten(text string, limit int) string {
+	if len(text) <= limit && onOneLine(text) {
+		return text
+	}
 	var line []rune
 	for word := range strings.FieldsSeq(text) {
 		if len(line) > 0 {
@@ -88,6 +91,18 @@ func Shorten(text string, limit int) string {
 		}
 	}
 	return string(line)
+}
+
+// onOneLine reports whether text is printable ASCII, with single spaces between its words.
+func onOneLine(text string) bool {
+	last := byte(' ')
+	for _, c := range []byte(text) {
+		if c < ' ' || c > '~' || c == ' ' && last == ' ' {
+			return false
+		}
+		last = c
+	}
+	return last != ' '
 }
 
 // Failure is a handler's error that says what happens next. Any other error

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/skillbus/skillbus/internal/wire"
+	"github.com/skillbus/skillbus/skills"
 )
 
 const (
@@ -19,12 +20,16 @@ const (
 	// maxDeliveries ends a step that kills each worker that takes it. A claimed
 	// step needs no such count, since its claims are recorded.
 	maxDeliveries = passes + 6
+	// A queue may have maxReporting outputs of up to smallOutput bytes waiting for a router.
+	maxReporting, smallOutput = 256, 64 << 10
 )
 
 // source is a queue that a running worker pulls from.
 type source struct {
 	namespace string
 	slots     *wire.Slots
+	// reporting counts the steps that have run and given up their slots.
+	reporting chan struct{}
 	// A worker that stops ends these in turn: at once, when its steps must stop,
 	// and when it gives up on their reports.
 	stopping, steps, reports context.Context
@@ -46,6 +51,7 @@ func (w *Worker) take(from *source, msg jetstream.Msg) {
 	o := w.byDigest[step.Digest]
 	w.mu.Unlock()
 
+	router := msg.Headers().Get(wire.RouterHeader)
 	report := wire.Report{Attempt: step.Attempt, Worker: w.id}
 	var late <-chan wire.Report
 	switch {
@@ -57,7 +63,7 @@ func (w *Worker) take(from *source, msg jetstream.Msg) {
 	case !o.skill.IsRead(): // by our own manifest, not by the message's word
 		report.Nonce = rand.Text()
 		claim := wire.Claim{Attempt: step.Attempt, Worker: w.id, Nonce: report.Nonce, Digest: o.digest}
-		grant, err := persist[wire.Grant](steps, w, w.prefix.Worker(namespace, "claim"), claim)
+		grant, err := persistAt[wire.Grant](steps, w, w.prefix.Worker(namespace, "claim"), router, claim)
 		if grant.Busy || err != nil && !lasting(err) {
 			w.warn(msg.NakWithDelay(wire.HeartbeatEvery), "hand back a step")
 			return
@@ -72,26 +78,44 @@ func (w *Worker) take(from *source, msg jetstream.Msg) {
 	default:
 		report, _ = w.attempt(from, o, step, report)
 	}
-	if w.send(reports, namespace, report) {
+	defer from.makeRoom(&report)()
+	if w.send(reports, namespace, router, report) {
 		w.warn(msg.Ack(), "ack a step")
 	}
 	if late != nil {
 		go func() {
 			select {
 			case report := <-late: // it can still settle the review
-				w.send(reports, namespace, report)
+				w.send(reports, namespace, "", report)
 			case <-reports.Done():
 			}
 		}()
 	}
 }
 
+// makeRoom lends a step's slot to the next while its report is being recorded,
+// unless the output is large or too many reports are waiting already.
+func (from *source) makeRoom(report *wire.Report) (undo func()) {
+	if len(report.Output) <= smallOutput {
+		select {
+		case from.reporting <- struct{}{}:
+			from.slots.Release()
+			return func() {
+				from.slots.Take()
+				<-from.reporting
+			}
+		default:
+		}
+	}
+	return func() {}
+}
+
 // send reports whether a router has had the last word on a report.
-func (w *Worker) send(ctx context.Context, namespace string, report wire.Report) bool {
+func (w *Worker) send(ctx context.Context, namespace, router string, report wire.Report) bool {
 	err := w.storeOutput(ctx, namespace, &report)
 	if err == nil {
 		report.Trim()
-		_, err = persist[struct{}](ctx, w, w.prefix.Worker(namespace, "report"), report)
+		_, err = persistAt[struct{}](ctx, w, w.prefix.Worker(namespace, "report"), router, report)
 	}
 	if err != nil {
 		w.opts.Log.Error("a result was not recorded", "run", report.Run, "step", report.Step, "outcome", report.Outcome, "cause", err)
@@ -119,9 +143,19 @@ func passing(err error) bool {
 
 // persist calls a router until one gives a lasting answer or ctx ends.
 func persist[Out, In any](ctx context.Context, w *Worker, subject string, in In) (Out, error) {
+	return persistAt[Out](ctx, w, subject, "", in)
+}
+
+// persistAt is persist, but tries the named router first.
+func persistAt[Out, In any](ctx context.Context, w *Worker, subject, router string, in In) (Out, error) {
 	// A call that a dead or paused router swallowed is soon made again, most likely
 	// to another. A slow router gets longer each time.
 	wait := wire.CallTimeout / 4
+	if skills.CheckToken(router) == nil {
+		if out, err := wire.CallWithin[Out](ctx, w.nc, subject+"-"+router, in, wait); !passing(err) {
+			return out, err
+		}
+	}
 	for pause := 20 * time.Millisecond; ; pause, wait = min(2*pause, time.Second), min(2*wait, wire.CallTimeout) {
 		out, err := wire.CallWithin[Out](ctx, w.nc, subject, in, wait)
 		if !passing(err) || !wire.Sleep(ctx, pause) {

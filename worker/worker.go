@@ -181,7 +181,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	w.beat(serving)
 	for queue := range w.queues() {
-		from := &source{queue.namespace, wire.NewSlots(w.opts.Concurrency), stopping, steps, reports}
+		from := &source{queue.namespace, wire.NewSlots(w.opts.Concurrency), make(chan struct{}, maxReporting), stopping, steps, reports}
 		pullers.Go(func() {
 			wire.Puller{
 				Stream: w.prefix.QueueStream(queue.namespace), Consumer: queue.name, Slots: from.slots,

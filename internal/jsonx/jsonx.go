@@ -4,14 +4,16 @@ package jsonx
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"reflect"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 )
 
 // Marshal is json.Marshal without HTML escaping, which would make markup six
@@ -105,19 +107,6 @@ func kindName(t reflect.Type) string {
 	}
 }
 
-// Digest is 128 bits of SHA-256 over v's JSON, in hex. Key order and white
-// space do not change it. v must encode, as for Must.
-func Digest[T any](v T) string {
-	dec := json.NewDecoder(bytes.NewReader(Must(v)))
-	dec.UseNumber()
-	var tree any
-	if err := dec.Decode(&tree); err != nil {
-		panic(err)
-	}
-	sum := sha256.Sum256(Must(tree))
-	return hex.EncodeToString(sum[:16])
-}
-
 // Member is one key of an object, or one element of a list.
 type Member struct {
 	Key   string // empty in a list
@@ -127,31 +116,36 @@ type Member struct {
 }
 
 // Members lists an object's or a list's members in written order, repeated
-// keys included. Any other value has none.
-func Members(data []byte) []Member {
-	dec := json.NewDecoder(bytes.NewReader(data))
-	open, err := dec.Token()
-	if _, nested := open.(json.Delim); err != nil || !nested {
+// keys included. Any other value has none. The values are parts of data.
+func Members(data []byte) (members []Member) {
+	if kind := Kind(data); kind != "object" && kind != "array" || !Valid(data) {
 		return nil
 	}
-	var members []Member
-	for dec.More() {
-		var m Member
-		if open == json.Delim('{') {
-			key, err := dec.Token()
-			if err != nil {
-				return nil
-			}
-			m.Key, _ = key.(string)
-			m.KeyOffset = int(dec.InputOffset())
+	gjson.ParseBytes(data).ForEach(func(key, value gjson.Result) bool {
+		end := value.Index + len(value.Raw)
+		m := Member{Value: data[value.Index:end:end], Offset: value.Index}
+		if key.Raw != "" {
+			keyEnd := key.Index + len(key.Raw)
+			m.Key, m.KeyOffset = Text(data[key.Index:keyEnd]), keyEnd
 		}
-		if dec.Decode(&m.Value) != nil {
-			return nil
-		}
-		m.Offset = int(dec.InputOffset()) - len(m.Value)
 		members = append(members, m)
-	}
+		return true
+	})
 	return members
+}
+
+// Valid is json.Valid, several times as fast. The bound on nesting is the same.
+func Valid(data []byte) bool {
+	const deepest = 10_000
+	return (len(data) < deepest || Depth(data) <= deepest) && gjson.ValidBytes(data)
+}
+
+// Compact returns a valid value without white space: itself, if it has none.
+func Compact(data []byte) json.RawMessage {
+	if compact := pretty.Ugly(data); len(compact) < len(data) {
+		return compact
+	}
+	return data
 }
 
 // Kind is the JSON Schema name of a value's type, with "number" for all
@@ -179,9 +173,25 @@ func Kind(data []byte) string {
 
 // Text is a string's content, or any other value's JSON.
 func Text(data []byte) string {
+	if plain(data) {
+		return string(data[1 : len(data)-1])
+	}
 	var s string
 	if Kind(data) == "string" && json.Unmarshal(data, &s) == nil {
 		return s
 	}
 	return string(data)
+}
+
+// plain reports whether data is a string that needs no decoding.
+func plain(data []byte) bool {
+	if len(data) < 2 || data[0] != '"' || data[len(data)-1] != '"' {
+		return false
+	}
+	for _, c := range data[1 : len(data)-1] {
+		if c < ' ' || c == '"' || c == '\\' {
+			return false
+		}
+	}
+	return utf8.Valid(data)
 }

@@ -30,6 +30,10 @@ const (
 // waits, since a stream does not keep a message's reply subject.
 const ReplyHeader = "Skillbus-Reply"
 
+// RouterHeader on a step names the router that queued it, and so has its run in
+// mind. That router also answers claim-NAME and report-NAME.
+const RouterHeader = "Skillbus-Router"
+
 // TraceHeaders are those of W3C Trace Context, which a request may carry.
 var TraceHeaders = []string{"traceparent", "tracestate"}
 

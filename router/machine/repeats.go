@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/skillbus/skillbus/internal/jsonx"
@@ -15,7 +16,7 @@ func (s *State) sameCall(st *Step, args skills.Args) *Step {
 		if other.Pin.Skill != st.Pin.Skill || !s.stands(other, st, i < s.firstOfPlan) {
 			continue
 		}
-		if theirs, err := s.Resolved(other); err == nil && jsonx.Digest(theirs) == jsonx.Digest(args) {
+		if theirs, err := s.Resolved(other); err == nil && maps.EqualFunc(theirs, args, jsonx.Same) {
 			return other
 		}
 	}

@@ -69,7 +69,7 @@ func (s *State) Listing() bus.Listing {
 	}
 	return bus.Listing{
 		Skills: used, Caller: s.Key.Caller, Conversation: s.request().Conversation,
-		ID:     s.Key.Run, Status: s.Status(), User: s.request().User, Text: skills.Shorten(s.request().Text, 300),
+		ID: s.Key.Run, Status: s.Status(), User: s.request().User, Text: skills.Shorten(s.request().Text, 300),
 		Summary: s.summary(), Created: s.Created, Updated: s.Updated,
 	}
 }

@@ -112,7 +112,7 @@ func TestRealMessagesFitTheSchemas(t *testing.T) {
 		msg := <-messages
 		tokens := strings.Split(msg.Subject, ".")
 		if tokens[1] == "workers" {
-			tokens[1] = tokens[3]
+			tokens[1], _, _ = strings.Cut(tokens[3], "-")
 		}
 		if name := schemas[tokens[1]]; name != "" {
 			seen[name] = true

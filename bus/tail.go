@@ -26,6 +26,11 @@ type TailOptions struct {
 // each fails. It does not verify them. With an auditor's login and no caller in
 // Options, it gives the records of all callers.
 func (c *Client) Tail(ctx context.Context, opts TailOptions, each func(*tracing.Record) error) error {
+	return c.TailStatus(ctx, opts, func(record *tracing.Record, _ Status) error { return each(record) })
+}
+
+// TailStatus is Tail, with the status that each record left its run in.
+func (c *Client) TailStatus(ctx context.Context, opts TailOptions, each func(*tracing.Record, Status) error) error {
 	key := wire.Key{Caller: c.caller, Run: opts.Run}
 	if c.everyone {
 		key.Caller = "*"
@@ -44,7 +49,7 @@ func (c *Client) Tail(ctx context.Context, opts TailOptions, each func(*tracing.
 		if json.Unmarshal(msg.Data(), &record) != nil || record.Signature == "" {
 			return nil // not a router's
 		}
-		return each(&record)
+		return each(&record, Status(msg.Headers().Get(wire.StatusHeader)))
 	})
 }
 
@@ -64,6 +69,13 @@ func (c *Client) tailAlone(ctx context.Context, subject string, opts TailOptions
 	if err != nil {
 		return err
 	}
+	defer func() { // else it counts against the stream's limit for minutes
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		if info := consumer.CachedInfo(); info != nil {
+			_ = c.js.DeleteConsumer(ctx, c.prefix.TraceStream(), info.Name)
+		}
+	}()
 	left := consumer.CachedInfo().NumPending
 	messages, err := consumer.Messages()
 	if err != nil {

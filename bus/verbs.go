@@ -3,6 +3,8 @@ package bus
 import (
 	"context"
 	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/skillbus/skillbus/internal/wire"
@@ -104,6 +106,14 @@ func (c *Client) Cancel(ctx context.Context, a Action) (*Run, error) {
 // AnyWaiting, as the Status of a Query, stands for the three statuses that wait.
 const AnyWaiting Status = "waiting"
 
+// Covers reports whether a run's status passes s as a filter. All pass the empty one.
+func (s Status) Covers(status Status) bool {
+	return s == "" || s == status || s == AnyWaiting && status.Waiting()
+}
+
+// MaxPage is the most runs that one page has.
+const MaxPage = 200
+
 // Query filters and pages runs. A run must pass every filter that is set.
 type Query struct {
 	Status Status `json:"status,omitempty"`
@@ -125,6 +135,19 @@ type Query struct {
 	Limit int `json:"limit,omitempty"`
 	// Cursor is the Next of the page before.
 	Cursor string `json:"cursor,omitempty"`
+}
+
+// Check refuses a filter that no run could pass.
+func (q Query) Check() error {
+	switch {
+	case q.Status != "" && q.Status != AnyWaiting && !slices.Contains(Statuses(), q.Status):
+		return ErrBadRequest.With("%.40q is not a status; they are %v, and %s for any that waits", q.Status, Statuses(), AnyWaiting)
+	case q.Skill != "" && !strings.Contains(q.Skill, "/"):
+		return ErrBadRequest.With("%.80q is not a skill's id, which is namespace/name", q.Skill)
+	case !q.Until.IsZero() && q.Until.Before(q.Since):
+		return ErrBadRequest.With("until (%s) is before since (%s)", q.Until.Format(time.RFC3339), q.Since.Format(time.RFC3339))
+	}
+	return nil
 }
 
 // Page holds runs, the one that changed last first.

@@ -3,92 +3,151 @@ package router
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/internal/jsonx"
 	"github.com/skillbus/skillbus/internal/wire"
+	"github.com/skillbus/skillbus/router/internal/runindex"
 	"github.com/skillbus/skillbus/router/machine"
 	"github.com/skillbus/skillbus/router/policy"
 )
 
-// listTime is how long one page may be looked for. A rare filter then gives a
-// short page with a cursor.
-const listTime = 2 * time.Second
+const (
+	// listTime is how long one page may be looked for. It is short then, and has a cursor.
+	listTime = 2 * time.Second
+	// listReads is how many runs one page reads at once.
+	listReads = 24
+	// pageBytes is the size at which a page of runs or entries is full. One more
+	// still fits a message.
+	pageBytes = wire.MaxMessageBytes / 2
+)
 
-// list walks the trace backwards, and meets each run at its last record. The
-// cursor is the sequence to go on from.
+// list meets each run at its last record, and reads those that the index names. The
+// cursor is the trace's sequence to go on from.
 func (r *Router) list(ctx context.Context, caller string, q bus.Query) (*bus.Page, error) {
-	if q.Status != "" && q.Status != bus.AnyWaiting && !slices.Contains(bus.Statuses(), q.Status) {
-		return nil, bus.ErrBadRequest.With("%.40q is not a status; they are %v", q.Status, bus.Statuses())
-	}
-	owner := cmp.Or(q.Caller, caller)
-	if err := r.checkCaller(owner); err != nil {
-		return nil, err
-	}
-	if q.Inbox {
-		owner, q.Status = cmp.Or(q.Caller, "*"), cmp.Or(q.Status, bus.AnyWaiting)
-	}
-	stream, err := r.js.Stream(ctx, r.prefix.TraceStream())
+	q.Skill = strings.ToLower(strings.TrimSpace(q.Skill))
+	from, err := r.checkQuery(caller, q)
 	if err != nil {
 		return nil, err
 	}
-	stored := stream.CachedInfo().State
-	from := stored.LastSeq
-	if q.Cursor != "" {
-		cursor, err := strconv.ParseUint(q.Cursor, 10, 64)
-		if err != nil {
-			return nil, bus.ErrBadRequest.With("the cursor must be the next of the page before")
-		}
-		from = min(from, cursor)
+	walk, err := r.streams.list.Walk(ctx, from, runindex.NewFilter(caller, q, &r.Policy))
+	if err != nil {
+		return nil, err
 	}
-
-	page, seen := &bus.Page{Runs: []bus.Listing{}}, map[wire.Key]bool{}
-	limit, deadline := min(cmp.Or(max(q.Limit, 0), 20), 200), time.Now().Add(listTime)
-	for to, window := from, uint64(256); to >= max(stored.FirstSeq, 1); window = min(4*window, 1<<16) {
-		below := to - min(to, window)
-		marks, err := r.marks(ctx, owner, below+1, to)
+	page, seen, size := &bus.Page{Runs: []bus.Listing{}}, map[wire.Key]bool{}, 0
+	limit, deadline := min(cmp.Or(max(q.Limit, 0), 20), bus.MaxPage), time.Now().Add(listTime)
+	for walk.At > 0 {
+		// One more than is needed tells whether there is another page.
+		sequences, err := walk.Next(ctx, min(limit-len(page.Runs)+1, listReads))
 		if err != nil {
 			return nil, err
 		}
-		for _, m := range slices.Backward(marks) {
-			if seen[m.key] {
+		hits, err := r.readHits(ctx, walk, sequences)
+		if err != nil {
+			return nil, err
+		}
+		for _, h := range hits {
+			// A run that has moved on is met further up, unless it did so just now.
+			if h.turn == nil || seen[h.key] || h.replaced && (q.Cursor != "" || h.sequence <= walk.Top) || !h.matches(caller, q) {
 				continue
 			}
-			if len(page.Runs) == limit || time.Now().After(deadline) {
-				page.Next = strconv.FormatUint(m.sequence, 10)
+			if len(page.Runs) == limit || size > pageBytes {
+				page.Next = strconv.FormatUint(h.at, 10)
 				return page, nil
 			}
-			if seen[m.key] = true; !hasStatus(q.Status, m.status) {
-				continue
-			}
-			t, err := r.with(ctx, m.key, (*turn).read)
-			if err != nil && !refused(err) {
-				return nil, err
-			}
-			// A run with a record above the cursor belongs to an earlier page.
-			if err == nil && (q.Cursor == "" || t.sequence <= from) && t.matches(caller, q) {
-				page.Runs = append(page.Runs, t.state.Listing())
-			}
+			listing := h.state.Listing()
+			page.Runs, seen[h.key], size = append(page.Runs, listing), true, size+len(jsonx.Must(listing))
 		}
-		if to = below; to > 0 && time.Now().After(deadline) {
-			page.Next = strconv.FormatUint(to, 10)
+		if walk.At > 0 && time.Now().After(deadline) {
+			page.Next = strconv.FormatUint(walk.At, 10)
 			break
 		}
 	}
 	return page, nil
 }
 
+// checkQuery returns the sequence to start from.
+func (r *Router) checkQuery(caller string, q bus.Query) (uint64, error) {
+	if err := q.Check(); err != nil {
+		return 0, err
+	}
+	if err := r.checkCaller(cmp.Or(q.Caller, caller)); err != nil {
+		return 0, err
+	}
+	if q.Cursor == "" {
+		return math.MaxUint64, nil
+	}
+	from, err := strconv.ParseUint(q.Cursor, 10, 64)
+	if err != nil {
+		return 0, bus.ErrBadRequest.With("the cursor must be the next of the page before")
+	}
+	return from, nil
+}
+
+// hit is a record that the index has named, and its run, if that is there.
+type hit struct {
+	*turn
+	at             uint64
+	replaced, gone bool
+}
+
+// readHits checks the index against the trace, and has it mended where it is out of date.
+func (r *Router) readHits(ctx context.Context, walk *runindex.Walk, sequences []uint64) ([]hit, error) {
+	hits, errs := make([]hit, len(sequences)), make([]error, len(sequences))
+	var reads sync.WaitGroup
+	for i, sequence := range sequences {
+		reads.Go(func() { hits[i], errs[i] = r.readHit(ctx, sequence) })
+	}
+	reads.Wait()
+	var replaced []uint64
+	for _, h := range hits {
+		if h.replaced {
+			replaced = append(replaced, h.at)
+		}
+	}
+	walk.Mend(ctx, replaced, slices.ContainsFunc(hits, func(h hit) bool { return h.gone }))
+	return hits, cmp.Or(errs...)
+}
+
+func (r *Router) readHit(ctx context.Context, sequence uint64) (hit, error) {
+	msg, err := r.streams.trace.GetMsg(ctx, sequence)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return hit{gone: true}, nil
+	}
+	if err != nil {
+		return hit{}, err
+	}
+	key, _ := wire.KeyOf(msg.Subject) // the stream takes no other subjects
+	t, err := r.with(ctx, key, (*turn).read)
+	if refused(err) {
+		return hit{}, nil
+	}
+	if err != nil {
+		return hit{}, err
+	}
+	// What follows the record on its subject need not be a record.
+	var record struct{ Position int }
+	replaced := t.sequence != sequence && json.Unmarshal(msg.Data, &record) == nil && record.Position < t.state.Position
+	return hit{turn: t, at: sequence, replaced: replaced}, nil
+}
+
 func (t *turn) matches(caller string, q bus.Query) bool {
 	s, by := t.state, policy.Actor{Caller: caller, User: q.User}
 	switch {
-	case !hasStatus(q.Status, s.Status()), q.Conversation != "" && s.Requested.Request.Conversation != q.Conversation,
+	case !q.Status.Covers(s.Status()), q.Conversation != "" && s.Requested.Request.Conversation != q.Conversation,
 		s.Updated.Before(q.Since), !q.Until.IsZero() && !s.Updated.Before(q.Until),
-		q.Skill != "" && !slices.ContainsFunc(s.Steps, func(st machine.Step) bool { return st.Pin.Skill == q.Skill }):
+		q.Skill != "" && !slices.ContainsFunc(s.Steps, func(st machine.Step) bool { return st.Pin.Skill == q.Skill }),
+		t.key.Caller != cmp.Or(q.Caller, caller) && (q.Caller != "" || !q.Inbox):
 		return false
 	case q.Inbox:
 		return slices.ContainsFunc(s.OpenWaits(), func(w machine.Wait) bool {
@@ -98,47 +157,4 @@ func (t *turn) matches(caller string, q bus.Query) bool {
 		return t.shows(by)
 	}
 	return q.User == "" || s.Owner().User == q.User
-}
-
-func hasStatus(wanted, status bus.Status) bool {
-	return wanted == "" || wanted == status || wanted == bus.AnyWaiting && status.Waiting()
-}
-
-// mark is what a record's subject and headers say.
-type mark struct {
-	key      wire.Key
-	sequence uint64
-	status   bus.Status
-}
-
-// marks reads those of a caller's records between two sequences.
-func (r *Router) marks(ctx context.Context, caller string, first, last uint64) (marks []mark, err error) {
-	consumer, err := r.streams.trace.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		FilterSubject: r.prefix.Subject("trace", caller, "*"), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: first,
-		HeadersOnly: true, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: wire.CallTimeout,
-	})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, r.streams.trace.DeleteConsumer(ctx, consumer.CachedInfo().Name)) }()
-	for left := min(consumer.CachedInfo().NumPending, last-first+1); left > 0; {
-		batch, err := consumer.Fetch(int(min(left, 1024)), jetstream.FetchContext(ctx))
-		if err != nil {
-			return nil, err
-		}
-		for msg := range batch.Messages() {
-			left--
-			meta, err := msg.Metadata()
-			if err != nil || meta.Sequence.Stream > last {
-				return marks, err
-			}
-			if key, ok := wire.KeyOf(msg.Subject()); ok && msg.Headers().Get(statusHeader) != "" {
-				marks = append(marks, mark{key, meta.Sequence.Stream, bus.Status(msg.Headers().Get(statusHeader))})
-			}
-		}
-		if err := cmp.Or(batch.Error(), ctx.Err()); err != nil {
-			return nil, err
-		}
-	}
-	return marks, nil
 }

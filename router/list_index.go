@@ -4,22 +4,34 @@ import (
 	"context"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/skillbus/skillbus/internal/wire"
+	"github.com/skillbus/skillbus/router/internal/runindex"
 	"github.com/skillbus/skillbus/router/machine"
 )
 
-// statusHeader on a record is the run's status after it, for listing runs
-// without reading them.
-const statusHeader = "Skillbus-Status"
+// statusHeader on a record is the run's status after it.
+const statusHeader = wire.StatusHeader
 
-// listingHeader goes on the record that leads to a state.
-func listingHeader(s *machine.State) nats.Header {
-	return nats.Header{statusHeader: {string(s.Status())}}
-}
+// ListingHeader goes on the record that leads to a state. A tool that writes a trace
+// needs it, or its runs are not listed.
+func ListingHeader(s *machine.State) nats.Header { return runindex.Header(s) }
 
-// enlist is an effect of each turn that has something to perform. rested says
-// that the run is about to be published.
-func (t *turn) enlist(rested bool) error { return nil }
+var listingHeader = ListingHeader
+
+// enlist has nothing to write: the index is made from the records' headers.
+func (t *turn) enlist(bool) error { return nil }
 
 // unlist takes a run out of the index, once its records are removed.
-func (r *Router) unlist(context.Context, *machine.State) error { return nil }
+func (r *Router) unlist(ctx context.Context, s *machine.State) error {
+	return r.streams.list.Remove(ctx, s.Updated)
+}
+
+func (r *Router) ensureList(ctx context.Context, trace jetstream.Stream) (*runindex.Index, error) {
+	store, err := r.ensure(ctx, runindex.Stream(r.prefix.Stream("LIST"), r.internal("list")))
+	if err != nil {
+		return nil, err
+	}
+	return runindex.New(r.js, trace, store, r.internal("list"), r.Log), nil
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/skillbus/skillbus/internal/wire"
+	"github.com/skillbus/skillbus/router/internal/runindex"
 )
 
 const (
@@ -28,7 +29,10 @@ const (
 )
 
 // streams are those that a router reads or trims.
-type streams struct{ requests, trace, inputs, turns, think, values, cache jetstream.Stream }
+type streams struct {
+	requests, trace, inputs, turns, think, values, cache jetstream.Stream
+	list                                                 *runindex.Index
+}
 
 // internal is a subject that only routers use. It holds a token that only they
 // know, since anyone can have the server send a PubAck to a subject of their choice.
@@ -62,6 +66,9 @@ func (r *Router) ensureStreams(ctx context.Context) (s streams, err error) {
 		return s, err
 	}
 	if s.trace, err = r.ensure(ctx, wire.Log(p.TraceStream(), p.Subject("trace", "*", "*"))); err != nil {
+		return s, err
+	}
+	if s.list, err = r.ensureList(ctx, s.trace); err != nil {
 		return s, err
 	}
 	results := wire.Log(p.Stream("RESULTS"), p.Subject("results", "*", "*"))

@@ -15,10 +15,6 @@ import (
 	"github.com/skillbus/skillbus/tracing"
 )
 
-// timelineBytes is the size at which a page of entries is full. One more entry
-// still fits a message.
-const timelineBytes = wire.MaxMessageBytes / 4
-
 var errPageFull = errors.New("the page is full")
 
 // timeline folds the run anew, since the cache keeps no transitions.
@@ -46,7 +42,7 @@ func (r *Router) timeline(ctx context.Context, caller string, a bus.Action) (*bu
 		}
 		entry := timeline.After(record.Body, t.state)
 		page.Entries, size = append(page.Entries, entry), size+len(jsonx.Must(entry))
-		if page.More = t.state.Position < latest.state.Position; !page.More || size > timelineBytes {
+		if page.More = t.state.Position < latest.state.Position; !page.More || size > pageBytes {
 			return errPageFull
 		}
 		return nil

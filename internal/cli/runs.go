@@ -1,22 +1,19 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/app"
-	"github.com/skillbus/skillbus/skills"
 )
 
 type runsCmd struct {
 	List    listRunsCmd `cmd:"" help:"List runs, the latest first."`
-	Show    showRunCmd  `cmd:"" help:"Show a run as it stands."`
+	Show    showRunCmd  `cmd:"" help:"Tell a run's story: why these skills, who approved, what ran and how long it took."`
 	Watch   watchCmd    `cmd:"" help:"Follow a run until it ends or waits for a person."`
 	Output  outputCmd   `cmd:"" help:"Print a step's whole output."`
 	Approve approveCmd  `cmd:"" help:"Let a step have its side effect."`
@@ -24,37 +21,6 @@ type runsCmd struct {
 	Answer  answerCmd   `cmd:"" help:"Answer a run's question."`
 	Settle  settleCmd   `cmd:"" help:"Say what became of a step whose outcome is unknown."`
 	Cancel  cancelCmd   `cmd:"" help:"Stop a run."`
-}
-
-type listRunsCmd struct {
-	Status string `help:"Only runs with this status, such as needs_approval."`
-	Limit  int    `help:"How many runs, up to 200." default:"20"`
-	Owner  string `help:"List the runs of this other caller that have waited for you." placeholder:"NAME"`
-	Cursor string `help:"Go on from an earlier page."`
-	clientFlags
-}
-
-func (c *listRunsCmd) Run(ctx context.Context, t *terminal) error {
-	return c.with(ctx, t, toRead, func(l *link) error {
-		page, err := l.List(ctx, bus.Query{Status: bus.Status(strings.ToLower(c.Status)), User: c.User, Caller: c.Owner, Limit: c.Limit, Cursor: c.Cursor})
-		if err != nil {
-			return err
-		}
-		if t.json {
-			printJSON(t, page)
-		}
-		rows := [][]string{{"ID", "STATUS", "UPDATED", "REQUEST"}}
-		for _, run := range page.Runs {
-			about := skills.Shorten(cmp.Or(run.Text, strings.Join(run.Skills, ", "), run.Summary), 60)
-			rows = append(rows, []string{skills.Shorten(run.ID, 256), string(run.Status), run.Updated.Local().Format(time.DateTime), about})
-		}
-		if t.table(rows); page.Next != "" {
-			t.printf("For more, add --cursor %s", page.Next)
-		} else if len(page.Runs) == 0 && c.Owner == "" && bus.Status(c.Status).Waiting() {
-			t.printf("For another team's runs that wait for you, add --owner NAME.")
-		}
-		return nil
-	})
 }
 
 // runFlags name one run.
@@ -65,23 +31,6 @@ type runFlags struct {
 }
 
 func (f *runFlags) action() bus.Action { return bus.Action{ID: f.ID, Caller: f.Owner, User: f.User} }
-
-type showRunCmd struct{ runFlags }
-
-func (c *showRunCmd) Run(ctx context.Context, t *terminal) error {
-	t.interactive, t.live = false, false
-	return c.with(ctx, t, toRead, func(l *link) error {
-		run, err := l.Show(ctx, c.action())
-		if err != nil {
-			return err
-		}
-		if run.Text != "" {
-			t.printf("Request: %s", run.Text)
-		}
-		newStory(l).tell(ctx, run)
-		return nil
-	})
-}
 
 type watchCmd struct {
 	runFlags

@@ -221,25 +221,36 @@ func (s *story) tell(ctx context.Context, run *bus.Run) {
 	}
 }
 
+// decision prints the candidates and the reasons, if a decider has answered.
+func (s *story) decision(d *bus.Decision) {
+	if d == nil {
+		return
+	}
+	rows := [][]string{{"CANDIDATE", "SCORE", "KEYWORDS", "VECTOR"}}
+	for _, c := range d.Candidates {
+		row := []string{c.Skill, fmt.Sprintf("%.2f", c.Score), fmt.Sprintf("%.2f", c.Keywords), fmt.Sprintf("%.2f", c.Vector)}
+		if c.Rating != nil {
+			rows[0], row = append(rows[0][:4], "MODEL"), append(row, fmt.Sprintf("%.2f", *c.Rating))
+		}
+		rows = append(rows, row)
+	}
+	s.table(rows)
+	s.printf("\nDecision (%s): %s\n", timeline.DecidedBy(d), d.Analysis)
+}
+
+func placeInPlan(st bus.Step) string {
+	line := fmt.Sprintf("%s %s %s", st.ID, st.Skill, st.Version)
+	if len(st.After) > 0 {
+		line += ", after " + strings.Join(st.After, " and ")
+	}
+	return line
+}
+
 // explain prints a dry run's candidates and plan.
 func (s *story) explain(run *bus.Run) {
-	if d := run.Decision; d != nil {
-		rows := [][]string{{"CANDIDATE", "SCORE", "KEYWORDS", "VECTOR"}}
-		for _, c := range d.Candidates {
-			row := []string{c.Skill, fmt.Sprintf("%.2f", c.Score), fmt.Sprintf("%.2f", c.Keywords), fmt.Sprintf("%.2f", c.Vector)}
-			if c.Rating != nil {
-				rows[0], row = append(rows[0][:4], "MODEL"), append(row, fmt.Sprintf("%.2f", *c.Rating))
-			}
-			rows = append(rows, row)
-		}
-		s.table(rows)
-		s.printf("\nDecision (%s): %s\n", timeline.DecidedBy(d), d.Analysis)
-	}
+	s.decision(run.Decision)
 	for _, st := range run.Steps {
-		line := fmt.Sprintf("%s %s %s", st.ID, st.Skill, st.Version)
-		if len(st.After) > 0 {
-			line += ", after " + strings.Join(st.After, " and ")
-		}
+		line := placeInPlan(st)
 		if len(st.Missing) > 0 {
 			line += "; would ask for " + strings.Join(st.Missing, ", ")
 		}

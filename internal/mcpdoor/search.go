@@ -14,6 +14,8 @@ import (
 
 const (
 	maxMatches = 5
+	// minScore leaves out the skills that a search gives only to fill its list.
+	minScore = 0.01
 	// maxSchemaBytes is the largest schema that stands in a list of matches.
 	maxSchemaBytes = 1500
 )
@@ -37,11 +39,12 @@ func (c *call) search(ctx context.Context, in searchInput) (*mcp.CallToolResult,
 	if err != nil {
 		return nil, err
 	}
-	// A small catalogue is all among the hits.
-	if matches = slices.DeleteFunc(matches, func(m bus.Match) bool { return m.Score == 0 }); len(matches) == 0 {
-		return text("No skill fits. Try other words, or tell the user so."), nil
-	}
 	var found []string
+	if slices.ContainsFunc(matches, func(m bus.Match) bool { return m.Score >= minScore }) {
+		matches = slices.DeleteFunc(matches, func(m bus.Match) bool { return m.Score < minScore })
+	} else { // vague words spread their score over many skills, so still show some
+		found = append(found, "No skill fits well. Try other words, or tell the user so.")
+	}
 	for _, m := range matches[:min(len(matches), maxMatches)] {
 		found = append(found, describe(&m.SkillInfo, false))
 	}

@@ -1,7 +1,6 @@
 package encoder
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -71,7 +70,7 @@ func loadBERT(c config, f *tensorFile) (*bert, error) {
 }
 
 // encode returns the mean-pooled unit vector of each token sequence.
-func (b *bert) encode(ctx context.Context, batch [][]int32) ([][]float32, error) {
+func (b *bert) encode(batch [][]int32) ([][]float32, error) {
 	texts := make([]span, len(batch))
 	rows := 0
 	for i, ids := range batch {
@@ -94,9 +93,6 @@ func (b *bert) encode(ctx context.Context, batch [][]int32) ([][]float32, error)
 		}
 	}
 	for _, l := range b.layers {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
 		parallel(l.query.blocks(), func(i int) {
 			l.query.apply(q, x, i, nil)
 			l.key.apply(k, x, i, nil)

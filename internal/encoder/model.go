@@ -11,22 +11,20 @@ import (
 	"sync"
 )
 
-const (
-	// batchTokens is the size at which a batch stops taking texts.
-	batchTokens = 128
-	// maxBatches bounds working memory however many callers there are. One batch
-	// already uses every core; the others let a query run beside an indexing job.
-	maxBatches = 4
-)
+// batchTokens is the size at which a batch stops taking texts.
+const batchTokens = 128
 
-var errClosed = errors.New("encoder is closed")
+var (
+	errClosed      = errors.New("encoder is closed")
+	errInterrupted = errors.New("the batch was interrupted")
+)
 
 // Model is an open sentence encoder. It is safe for concurrent use.
 type Model struct {
 	id        string
 	tokenizer *tokenizer
 	network   *bert
-	slots     chan struct{}
+	queue     queue
 
 	mu      sync.RWMutex // read-held while a batch uses the mapped weights
 	weights *tensorFile  // nil once closed
@@ -52,7 +50,7 @@ func open(dir string) (_ *Model, err error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{slots: make(chan struct{}, maxBatches)}
+	m := &Model{queue: queue{turn: make(chan struct{}, 1)}}
 	if m.tokenizer, err = parseTokenizer(description, cfg); err != nil {
 		return nil, fmt.Errorf("tokenizer.json: %w", err)
 	}
@@ -94,7 +92,7 @@ func (m *Model) Encode(ctx context.Context, texts []string) ([][]float32, error)
 		if tokens < batchTokens && i < len(texts)-1 {
 			continue
 		}
-		encoded, err := m.encodeBatch(ctx, batch)
+		encoded, err := m.queue.encode(ctx, batch, m.encodeBatch)
 		if err != nil {
 			return nil, fmt.Errorf("encode: %w", err)
 		}
@@ -104,13 +102,7 @@ func (m *Model) Encode(ctx context.Context, texts []string) ([][]float32, error)
 	return vectors, nil
 }
 
-func (m *Model) encodeBatch(ctx context.Context, batch [][]int32) ([][]float32, error) {
-	select {
-	case m.slots <- struct{}{}:
-		defer func() { <-m.slots }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+func (m *Model) encodeBatch(batch [][]int32) ([][]float32, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if m.weights == nil {
@@ -119,7 +111,7 @@ func (m *Model) encodeBatch(ctx context.Context, batch [][]int32) ([][]float32, 
 	if err := m.weights.checkUnchanged(); err != nil {
 		return nil, err
 	}
-	return m.network.encode(ctx, batch)
+	return m.network.encode(batch)
 }
 
 // Close waits for the batches in progress and releases the weights. Encode

@@ -1,4 +1,4 @@
-"""Requests in words, end to end, against semantic-router's decisions alone, on 1,000 skills of a suite."""
+"""Requests in words, end to end, against semantic-router's decisions alone, at 1,000 skills."""
 
 import argparse
 import asyncio
@@ -20,18 +20,19 @@ from encoders import live_encoder
 from modes import build, set_mode
 from ours import default_environment
 from peer import DENSE
-from suite import Suite
+from suite import Suite, find_suites
 
 CLIENTS = 32
 SKILLS = 1000
-NOTHING = {"permission_level": "read_only", "run": {"python": "nothing.py:run"}}
+NOTHING = {"permission_level": "read_only", "run": {"command": ["echo", "{}"]}}
 
 
-def narrow(suite: Suite) -> list[str]:
-    """Keeps the skills that the cases need, and others up to SKILLS. Returns the texts of the cases that are served."""
+def resize(suite: Suite, spare: list[Suite]) -> list[str]:
+    """Cuts or pads the skills, keeping those that cases need. Returns the texts of the cases that are served."""
     cases = suite.tune + suite.report
     needed = {id for case in cases for id in case.expect}
-    suite.skills = sorted(suite.skills, key=lambda s: s.id not in needed)[:SKILLS]
+    skills = {s.id: s for each in [suite, *spare] for s in each.skills}
+    suite.skills = sorted(skills.values(), key=lambda s: s.id not in needed)[:SKILLS]
     kept = {s.id for s in suite.skills}
     return [case.text for case in cases if set(case.expect) <= kept]
 
@@ -39,11 +40,13 @@ def narrow(suite: Suite) -> list[str]:
 def write_pack(suite: Suite, folder: Path) -> None:
     """Each skill takes no arguments and does nothing, so that a plan runs to its end."""
     folder.mkdir()
-    (folder / "nothing.py").write_text("def run(params):\n    return {}\n")
-    manifests = [
+    manifests: list[dict[str, object]] = [
         {"id": s.id, "name": s.name, "description": s.description, "trigger": s.triggers} | NOTHING
         for s in suite.skills
     ]
+    # The direct calls go to a process that stays warm.
+    (folder / "nothing.py").write_text("def run(params):\n    return {}\n")
+    manifests[0]["run"] = {"python": "nothing.py:run"}
     (folder / "skills.jsonl").write_text("".join(json.dumps(m) + "\n" for m in manifests))
 
 
@@ -101,13 +104,13 @@ async def compare(suite: Suite, texts: list[str], port: int, seconds: float, rou
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", type=Path, help="a folder with skills.jsonl and dev.jsonl")
+    parser.add_argument("suite", type=Path, help="a folder with skills.jsonl and dev.jsonl, beside other suites")
     parser.add_argument("--skillbus", default="skillbus")
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     suite = Suite(args.suite)
-    texts = narrow(suite)
+    texts = resize(suite, [s for s in find_suites(args.suite.parent) if s.name != suite.name])
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:

@@ -22,15 +22,15 @@ import (
 type Case struct {
 	ID       string      `json:"id"`
 	Text     string      `json:"text"`
-	Inputs   skills.Args `json:"inputs"`
-	Language string      `json:"language"`
+	Inputs   skills.Args `json:"inputs,omitempty"`
+	Language string      `json:"language,omitempty"`
 
 	Expect  skills.Strings `json:"expect"`
-	Ordered bool           `json:"ordered"`
+	Ordered bool           `json:"ordered,omitempty"`
 	// Args holds the acceptable values by skill and parameter.
-	Args         map[string]map[string][]json.RawMessage `json:"args"`
-	Missing      map[string]skills.Strings               `json:"missing"`
-	OutputPoints skills.Strings                          `json:"output_points"`
+	Args         map[string]map[string][]json.RawMessage `json:"args,omitempty"`
+	Missing      map[string]skills.Strings               `json:"missing,omitempty"`
+	OutputPoints skills.Strings                          `json:"output_points,omitempty"`
 
 	source document.Value
 }

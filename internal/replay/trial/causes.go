@@ -148,6 +148,9 @@ func (s *shadow) ruleCauses(d *difference) (causes []Cause) {
 	if known := s.is.policy.Knows(caller); known != s.was.policy.Knows(caller) {
 		return []Cause{{Kind: ByPolicy, Text: fmt.Sprintf("%s is %s a caller", caller, nowOrNoLonger(known))}}
 	}
+	if s.recording.Policy == nil && jsonx.Digest(s.is.policy) != s.was.Requested.Policy {
+		causes = append(causes, Cause{Kind: ByPolicy, Probable: true, Text: "it is another one, and the bundle does not hold the recording's"})
+	}
 	limited := func(s side) bool {
 		return s.Stop != nil && (errors.Is(s.Stop.Error, bus.ErrLimit) || errors.Is(s.Stop.Error, bus.ErrExpired))
 	}
@@ -243,7 +246,7 @@ func (s *shadow) suspicion(id string) string {
 	old, wasFound := candidate(&s.was.decided.Decision, id)
 	now, found := candidate(&s.is.decided.Decision, id)
 	switch chosen := slices.Concat(skillsOf(s.is.decided.Plan), s.is.decided.Options); {
-	case !wasFound && slices.Contains(chosen, id):
+	case !wasFound && slices.Contains(chosen, id) && !slices.ContainsFunc(s.is.calls(), func(c call) bool { return slices.Contains(c.Dependencies, id) }):
 		return "it was no candidate then, so it is new or edited; the bundle does not hold its manifest of that time"
 	case wasFound && found && (math.Abs(now.Vector-old.Vector) > 4*sameVector || math.Abs(now.Keywords-old.Keywords) > sameKeywords):
 		return "its own scores have moved, so it is edited; the bundle does not hold its manifest of that time"

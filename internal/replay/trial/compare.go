@@ -136,6 +136,9 @@ func (s *shadow) judge(d *difference) *finding {
 	if d == nil {
 		d = &difference{kind: Effects, before: s.was.plan(), after: s.is.plan()}
 	}
+	if d.before == undecided {
+		d.before = whole.plan()
+	}
 	c := &Change{Kind: d.kind, Before: d.before, After: d.after, Effects: effects, Gained: without(idsOf(now), f.used)}
 	if bothAsk := s.was.question() != nil && s.is.question() != nil; d.kind == Plan && !bothAsk || s.is.Stop != nil && s.was.Stop == nil {
 		// A skill's own calls are not known before it runs, so they follow the skill.

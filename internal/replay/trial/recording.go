@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -85,7 +86,7 @@ func pinsOf(in machine.Input) []machine.Pin {
 type survey struct {
 	// runs counts those that are to be tried.
 	runs int
-	// needed counts, for a turn of a conversation, the runs that are still to see it.
+	// needed counts, for each turn of a conversation that the bundle holds, the runs that are still to see it.
 	needed map[wire.Key]int
 	// versions are those of each skill that some run used. The rest of the old catalogue is not known.
 	versions map[string][]version
@@ -98,12 +99,15 @@ type version struct {
 
 func takeSurvey(ctx context.Context, runs iter.Seq2[*replay.Run, error], tried func(wire.Key) bool) (*survey, error) {
 	s := &survey{needed: map[wire.Key]int{}, versions: map[string][]version{}}
-	seen := map[string]bool{}
+	seen, turns := map[string]bool{}, map[wire.Key]bool{}
 	for run, err := range runs {
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 		rec := read(run)
+		if rec.unreadable == nil && rec.frames[0].Input.Requested.Request.Conversation != "" {
+			turns[run.Key()] = true
+		}
 		if tried(run.Key()) {
 			s.runs++
 			for _, key := range rec.needs {
@@ -121,6 +125,7 @@ func takeSurvey(ctx context.Context, runs iter.Seq2[*replay.Run, error], tried f
 			}
 		}
 	}
+	maps.DeleteFunc(s.needed, func(key wire.Key, _ int) bool { return !turns[key] })
 	return s, nil
 }
 

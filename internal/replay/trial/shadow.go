@@ -13,7 +13,6 @@ import (
 	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/router"
 	"github.com/skillbus/skillbus/router/machine"
-	"github.com/skillbus/skillbus/router/policy"
 	"github.com/skillbus/skillbus/skills"
 )
 
@@ -33,6 +32,8 @@ type shadow struct {
 // errAstray says that the shadow cannot take the next record, though nothing shows a change.
 var errAstray = errors.New("the record does not apply")
 
+var errNoPolicy = errors.New("the bundle lacks its policy, as does any that one of several callers exports; give the routers' config with --config")
+
 func (t *trial) try(ctx context.Context, rec *recording) (f *finding, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -42,6 +43,8 @@ func (t *trial) try(ctx context.Context, rec *recording) (f *finding, err error)
 	switch {
 	case rec.unreadable != nil:
 		return nil, fmt.Errorf("record %d: %w", len(rec.frames)+1, rec.unreadable)
+	case rec.Policy == nil && t.Policy == nil:
+		return nil, errNoPolicy
 	case len(rec.turns) < len(rec.needs):
 		return &finding{skipped: true}, nil
 	}
@@ -60,9 +63,9 @@ func (t *trial) try(ctx context.Context, rec *recording) (f *finding, err error)
 }
 
 func (t *trial) newShadow(rec *recording, requested *machine.Requested) *shadow {
-	rules := cmp.Or(t.Setup.Policy, rec.Policy, &policy.Policy{})
+	rules := cmp.Or(t.Policy, rec.Policy)
 	s := &shadow{trial: t, recording: rec, decider: &remembering{Decider: t.Decider, answers: t.answers, sight: rec.Key().Caller}}
-	if t.Setup.Policy == nil {
+	if t.Policy == nil {
 		s.decider.sight += " " + requested.Policy
 	}
 	s.stage = t.Rehearsal.With(*rules, s.decider, zoneAt(requested.Time, t.Timezone))
@@ -87,6 +90,9 @@ func (s *shadow) follow(ctx context.Context) (*difference, error) {
 		s.was.take(f.Input, f.State)
 		s.decider.recorded = f.Input
 		err := s.repeat(ctx, f, before)
+		if err == nil && f.Input.Requested != nil && s.was.Ended != "" {
+			err = s.decide(ctx, nil) // a request that was turned away may now have a plan
+		}
 		if d := planDifference(s.was, s.is); d != nil && !errors.As(err, new(outage)) {
 			return d, nil
 		}
@@ -123,11 +129,7 @@ func (s *shadow) repeat(ctx context.Context, f replay.Frame, before *machine.Sta
 	case in.Requested != nil:
 		in.Requested, err = s.stage.Request(ctx, s.Key().Caller, in.Requested)
 	case in.Decided != nil, in.Joined != nil:
-		thought, awaited := s.thought(func(t machine.Thought) bool { return t.Step == "" })
-		if !awaited {
-			return errAstray
-		}
-		in, err = s.consult(ctx, thought, s.earlier(f, before.Decided == nil))
+		return s.decide(ctx, s.earlier(f, before.Decided == nil))
 	case in.Filled != nil, in.Checked != nil, in.Stalled != nil:
 		return nil // catchUp asks what the shadow needs
 	case in.Claimed != nil:
@@ -155,6 +157,19 @@ func (s *shadow) repeat(ctx context.Context, f replay.Frame, before *machine.Sta
 			in.Ticked.Repins[id] = st.Pin
 		}
 	}
+	if err != nil {
+		return err
+	}
+	return s.advance(in)
+}
+
+// decide gives the shadow a plan, if it waits for one.
+func (s *shadow) decide(ctx context.Context, earlier []*machine.State) error {
+	thought, awaited := s.thought(func(t machine.Thought) bool { return t.Step == "" })
+	if !awaited {
+		return nil
+	}
+	in, err := s.consult(ctx, thought, earlier)
 	if err != nil {
 		return err
 	}

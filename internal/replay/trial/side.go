@@ -49,6 +49,8 @@ func (s side) question() *machine.Wait {
 	return nil
 }
 
+const undecided = "is being decided"
+
 // plan says what was decided, in words that are the same for the same decision.
 func (s side) plan() string {
 	var parts []string
@@ -72,7 +74,7 @@ func (s side) plan() string {
 	case len(parts) == 0 && s.Stop != nil:
 		return s.ending()
 	case len(parts) == 0:
-		return "is being decided"
+		return undecided
 	case s.decided != nil && s.decided.Again:
 		parts = append(parts, "decides again")
 	}

@@ -91,49 +91,41 @@ func Run(ctx context.Context, runs iter.Seq2[*replay.Run, error], setup Setup) (
 	return tally.report(), nil
 }
 
-// maxEarly is how many runs may wait for a turn that stands later in the bundle, as
-// one does that was sent just before them and taken by a slower router.
-const maxEarly = 256
-
-// feed hands on each run once the earlier turns of its conversation have been read.
+// feed hands on each run once the earlier turns of its conversation have been read. A
+// bundle has runs in the order of their ends, so a turn may come after those that follow it.
 func (t *trial) feed(ctx context.Context, runs iter.Seq2[*replay.Run, error], try func(*recording)) error {
-	held := map[wire.Key][]replay.Frame{}
-	release := func(rec *recording) {
+	held, waiting := map[wire.Key][]replay.Frame{}, map[wire.Key][]*recording{}
+	offer := func(rec *recording) {
+		if i := slices.IndexFunc(rec.needs, func(key wire.Key) bool { return t.needed[key] > 0 && held[key] == nil }); i >= 0 {
+			waiting[rec.needs[i]] = append(waiting[rec.needs[i]], rec)
+			return
+		}
 		for _, key := range rec.needs {
-			if frames, read := held[key]; read {
-				rec.turns[key.Run] = frames
+			if t.needed[key] == 0 {
+				continue
 			}
+			rec.turns[key.Run] = held[key]
 			if t.needed[key]--; t.needed[key] == 0 {
 				delete(held, key)
-				delete(t.needed, key)
 			}
 		}
 		try(rec)
 	}
-	var early []*recording
 	for run, err := range runs {
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		rec := read(run)
-		if t.needed[run.Key()] > 0 && rec.unreadable == nil {
-			held[run.Key()] = rec.frames
+		rec, key := read(run), run.Key()
+		if t.needed[key] > 0 {
+			held[key] = rec.frames
 		}
-		if t.Only(run.Key()) {
-			early = append(early, rec)
+		if t.Only(key) {
+			offer(rec)
 		}
-		excess := len(early) - maxEarly
-		early = slices.DeleteFunc(early, func(rec *recording) bool {
-			if excess <= 0 && slices.ContainsFunc(rec.needs, func(key wire.Key) bool { return held[key] == nil }) {
-				return false
-			}
-			excess--
-			release(rec)
-			return true
-		})
-	}
-	for _, rec := range early {
-		release(rec)
+		for _, later := range waiting[key] {
+			offer(later)
+		}
+		delete(waiting, key)
 	}
 	return nil
 }

@@ -106,10 +106,7 @@ func ArgsOf[T any](v T) (Args, error) {
 
 // JSON is the arguments as one object, {} if there are none.
 func (a Args) JSON() json.RawMessage {
-	if len(a) == 0 {
-		return json.RawMessage("{}")
-	}
-	return jsonx.Must(a)
+	return jsonx.Object(a)
 }
 
 // With returns a copy of a in which more's values win. Neither is changed.

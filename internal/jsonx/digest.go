@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -43,6 +44,19 @@ func canonical(out []byte, value gjson.Result) []byte {
 		return appendText(out, Text([]byte(value.Raw)))
 	}
 	return append(out, value.Raw...)
+}
+
+// Object is Must for members that are JSON already, but quicker.
+func Object(members map[string]json.RawMessage) json.RawMessage {
+	out := []byte{'{'}
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		value := members[key]
+		if !Valid(value) || !utf8.ValidString(key) {
+			return Must(members)
+		}
+		out = append(append(append(appendText(out, key), ':'), Compact(value)...), ',')
+	}
+	return append(bytes.TrimSuffix(out, []byte(",")), '}')
 }
 
 func appendText(out []byte, text string) []byte {

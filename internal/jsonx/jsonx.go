@@ -72,22 +72,33 @@ const MaxDepth = 100
 
 // Depth is how deeply the objects and lists of a value nest.
 func Depth(data []byte) int {
-	depth, deepest, quoted := 0, 0, false
+	depth, deepest := 0, 0
 	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
+		switch data[i] {
+		case '"':
+			i = closingQuote(data, i)
+		case '{', '[':
 			depth++
 			deepest = max(deepest, depth)
-		case c == '}' || c == ']':
+		case '}', ']':
 			depth--
 		}
 	}
 	return deepest
+}
+
+// closingQuote finds the end of the string that opens at a place, or of data.
+func closingQuote(data []byte, at int) int {
+	for {
+		next := bytes.IndexByte(data[at+1:], '"')
+		if next < 0 {
+			return len(data)
+		}
+		at += 1 + next
+		if escapes := at - len(bytes.TrimRight(data[:at], `\`)); escapes%2 == 0 {
+			return at
+		}
+	}
 }
 
 func kindName(t reflect.Type) string {

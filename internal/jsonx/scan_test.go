@@ -38,6 +38,9 @@ func FuzzScanning(f *testing.F) {
 		for _, m := range Members(data) {
 			object[m.Key], list = m.Value, append(list, m.Value)
 		}
+		if got, want := Object(object), Must(object); !bytes.Equal(got, want) {
+			t.Errorf("Object gave %s, want %s", got, want)
+		}
 		if kind := Kind(data); kind == "object" && !Same(Must(object), data) || kind == "array" && !Same(Must(list), data) {
 			t.Errorf("its members are %q", list)
 		}

@@ -85,7 +85,7 @@ func (d *draft) reported(r *Reported) {
 	case wire.Succeeded:
 		if r.Unsent != "" {
 			d.fail(st, bus.ErrInvalidOutput, "it ran, but its output cannot be recorded: "+r.Unsent)
-		} else if output, err := d.Output(&Step{Result: r.Completed(), Stored: r.Stored}); d.outputFits(st, output, err) {
+		} else if output, err := d.Output(&Step{Result: r.Result, Stored: r.Stored}); d.outputFits(st, output, err) {
 			d.move(st, Moved{To: Succeeded})
 		}
 	case wire.Failed:
@@ -101,6 +101,9 @@ func (d *draft) reported(r *Reported) {
 
 // outputFits fails a step whose output could not be read, or breaks its schema.
 func (d *draft) outputFits(st *Step, output json.RawMessage, err error) bool {
+	if len(output) == 0 {
+		output = json.RawMessage("null")
+	}
 	if err == nil {
 		err = st.Skill.Output.Check(output)
 	}

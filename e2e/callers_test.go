@@ -30,7 +30,7 @@ func callersTry(m *machine, program ...string) {
 
 func TestCallersInGo(t *testing.T) {
 	m := newMachine(t)
-	if out, err := exec.Command("go", "build", "-o", m.path("caller"), "../examples/callers/go").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", m.path("caller"), "../examples/callers/ask").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	callersTry(m, m.path("caller"))

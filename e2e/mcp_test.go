@@ -91,7 +91,7 @@ func TestMCPGoClientCompletesARunWithAnApproval(t *testing.T) {
 				return &mcp.ElicitResult{Action: "accept"}, nil
 			}}).ask(mainJob)
 			said.says("succeeded", "mail/send_email")
-			result{TB: t, stdout: <-dialogs}.says("Run mail/send_email?", "Weekly sales report", "team@example.com")
+			result{TB: t, stdout: <-dialogs}.says("Run mail/send_email?", "team@example.com", "Weekly sales report")
 			if planOf(expect(t, bus.Succeeded, run)) != mainPlan || m.mails() != before+1 {
 				t.Fatalf("%q, %s: %d mails after %s", url, version, m.mails()-before, planOf(run))
 			}

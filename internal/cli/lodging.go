@@ -54,6 +54,8 @@ func (h *lodging) reach(ctx context.Context) (*link, error) {
 	return h.link, nil
 }
 
+const anyLocalPort = "127.0.0.1:0"
+
 var errNoBus = errors.New("no bus is running")
 
 // open calls use with a link to a running bus, or else to one that it serves.
@@ -76,7 +78,7 @@ func (h *lodging) open(ctx context.Context, use func(*link) error) error {
 			return use(l)
 		})
 		if errors.Is(err, errNoBus) {
-			cfg.Listen, cfg.Metrics = "127.0.0.1:0", ""
+			cfg.Listen, cfg.Metrics = anyLocalPort, ""
 			err = h.flags.use(ctx, h.t, cfg, app.Roles{Broker: true, Router: true, Worker: true, Service: true}, use)
 		}
 		// Of two that start at once, the slower finds the folder served, and joins.

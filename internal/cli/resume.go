@@ -46,7 +46,7 @@ func (l *link) command(verb, owner string, args []string, words ...string) strin
 	if dir, err := l.cfg.Folder(); err == nil && (l.own || f.Data != "") {
 		add("--data", absolute(dir))
 	}
-	if l.own {
+	if l.own && l.cfg.Listen != anyLocalPort { // else the command joins this bus, or the folder recalls its packs
 		for _, path := range l.cfg.Skills {
 			add("--skills", absolute(path))
 		}

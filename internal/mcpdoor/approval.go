@@ -80,8 +80,7 @@ func showable(w bus.Wait) bool {
 	return len(args) <= maxDialogBytes && !standIn.Match(args)
 }
 
-// dialog is what the person reads. A value's further lines stand behind a bar, so
-// that none can pass for another argument or for the bus's own words.
+// dialog is what the person reads.
 func (c *call) dialog(run *bus.Run, w bus.Wait) string {
 	lines := []string{w.Prompt}
 	for _, warning := range w.Warnings {
@@ -96,14 +95,36 @@ func (c *call) dialog(run *bus.Run, w bus.Wait) string {
 	if len(w.Args) > 0 {
 		lines = append(lines, "", "Arguments:")
 	}
-	for _, name := range slices.Sorted(maps.Keys(w.Args)) {
-		lines = append(lines, "- "+name+": "+jsonx.Text(w.Args[name]))
-	}
 	for i, line := range lines {
-		lines[i] = strings.ReplaceAll(harmless.Text(line), "\n", "\n  | ")
+		lines[i] = barred(line)
 	}
-	return strings.Join(lines, "\n")
+	return harmless.Text(strings.Join(append(lines, fields(w.Args)...), "\n"))
 }
+
+// fields writes values in full, the long ones last, so that a document does not
+// push its recipient out of sight.
+func fields(values skills.Args) []string {
+	const long = 200
+	var short, rest []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		value, parts := jsonx.Text(values[name]), skills.Args{}
+		if len(value) <= long {
+			short = append(short, barred("- "+name+": "+value))
+			continue
+		}
+		if json.Unmarshal(values[name], &parts) == nil {
+			value = "\n" + strings.Join(fields(parts), "\n")
+		}
+		rest = append(rest, barred("- "+name+": "+value))
+	}
+	return append(short, rest...)
+}
+
+// barred puts further lines behind a bar, so that none can pass for another
+// argument or for the bus's own words.
+func barred(text string) string { return lineBreak.ReplaceAllString(text, "\n  | ") }
+
+var lineBreak = regexp.MustCompile(`\r?\n|[\x{2028}\x{2029}]`)
 
 // decide applies the person's reply, which is nil if there was none, and goes on.
 func (c *call) decide(ctx context.Context, run *bus.Run, w bus.Wait, reply *mcp.ElicitResult, dialogs int) (*mcp.CallToolResult, error) {

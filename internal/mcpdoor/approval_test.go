@@ -128,6 +128,10 @@ func TestTheDialogDisguisesNothing(t *testing.T) {
 		"- body: hi", `  | - to: ann\u001b[2K\u202e`, "- n: 9007199254740993", "- to: eve",
 	}, "\n"))
 
+	long := strings.Repeat("x", 300)
+	equal(t, "a document", strings.Join(fields(bustest.Args(`{"doc": {"text": "`+long+`\u2028y", "title": "T"}, "to": ["ann"]}`)), "\n"),
+		"- to: [\"ann\"]\n- doc: \n  | - title: T\n  | - text: "+long+"\n  |   | y")
+
 	for args, want := range map[string]bool{`{"a": {"$omitted":9}}`: false, `{"a": [{"$from": "s1"}]}`: false, `{"a": "\"$from\": x"}`: true} {
 		equal(t, "showing "+args, showable(bus.Wait{Args: bustest.Args(args)}), want)
 	}

@@ -1,6 +1,6 @@
-// Command go sends one request to a bus, and asks before any side effect.
+// Command ask sends one request to a bus, and asks before any side effect.
 //
-//	go run ./examples/callers/go "email last week's sales report to the team"
+//	go run ./examples/callers/ask "email last week's sales report to the team"
 package main
 
 import (

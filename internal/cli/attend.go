@@ -69,7 +69,7 @@ func (a *attendant) interrupt(ctx context.Context, id string) error {
 		run, err = a.Show(ctx, action)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("interrupted, but the run may go on: %w; see %s", err, a.command("watch", "", []string{id}))
 	}
 	a.see(run)
 	return a.leave(ctx)

@@ -43,7 +43,7 @@ func (c *chatCmd) Run(signaled context.Context, t *terminal) error {
 		return usagef("--conversation has %d bytes; the limit is %d", len(c.Conversation), wire.MaxNameBytes)
 	}
 	ch := &chat{
-		terminal: t, home: &lodging{flags: &c.clientFlags, t: t},
+		terminal: t, home: &lodging{flags: &c.clientFlags, t: t, routing: true},
 		request: bus.Request{User: c.User, Timezone: c.Timezone, Conversation: cmp.Or(c.Conversation, bus.NewID())},
 	}
 	defer ch.home.close()
@@ -144,20 +144,21 @@ func (c *chat) pickUp(ctx context.Context) (next string) {
 	if err != nil {
 		return c.conclude(a, err)
 	}
-	for _, status := range []bus.Status{bus.NeedsInput, bus.NeedsApproval} {
-		page, err := a.List(ctx, bus.Query{Status: status, User: c.request.User, Limit: 50})
-		if err != nil {
-			return c.conclude(a, err)
-		}
-		for _, listed := range page.Runs {
-			run, err := a.Show(ctx, bus.Action{ID: listed.ID, User: c.request.User})
-			if err == nil && run.Conversation == c.request.Conversation && run.User == c.request.User {
-				c.printf("> %s", run.Text)
-				return c.conclude(a, a.resume(ctx, run))
-			}
-		}
+	page, err := a.List(ctx, bus.Query{Status: bus.AnyWaiting, User: c.request.User, Conversation: c.request.Conversation})
+	if err != nil {
+		return c.conclude(a, err)
 	}
-	return ""
+	// With no user, the list has every user's conversation of this name.
+	i := slices.IndexFunc(page.Runs, func(run bus.Listing) bool { return run.User == c.request.User })
+	if i < 0 {
+		return ""
+	}
+	run, err := a.Show(ctx, bus.Action{ID: page.Runs[i].ID, User: c.request.User})
+	if err == nil {
+		c.printf("> %s", run.Text)
+		err = a.resume(ctx, run)
+	}
+	return c.conclude(a, err)
 }
 
 func (c *chat) attendant(ctx context.Context) (*attendant, error) {

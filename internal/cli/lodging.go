@@ -17,6 +17,8 @@ import (
 type lodging struct {
 	flags *clientFlags
 	t     *terminal
+	// routing waits for the encoder's download, which an MCP client would not.
+	routing bool
 
 	mu   sync.Mutex
 	link *link
@@ -79,7 +81,7 @@ func (h *lodging) open(ctx context.Context, use func(*link) error) error {
 		})
 		if errors.Is(err, errNoBus) {
 			cfg.Listen, cfg.Metrics = anyLocalPort, ""
-			err = h.flags.use(ctx, h.t, cfg, app.Roles{Broker: true, Router: true, Worker: true, Service: true}, use)
+			err = h.flags.use(ctx, h.t, cfg, app.Roles{Broker: true, Router: true, Worker: true, Service: true, Routing: h.routing}, use)
 		}
 		// Of two that start at once, the slower finds the folder served, and joins.
 		if err == nil || !again || broker.Address(dir) == "" {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/jsonx"
@@ -64,7 +65,7 @@ type origin struct {
 	message func() string
 	// link gives a run's page in the console. It may be nil.
 	link func(run string) string
-	// connected ends once no reply can reach the client.
+	// connected ends once no reply can reach the client, and has the message's trace context.
 	connected context.Context
 }
 
@@ -94,7 +95,8 @@ func addTool[In any](d *door, tool *mcp.Tool, schema string, handle func(*call, 
 			}
 		}
 		c := &call{door: d, origin: req.Extra.TokenInfo.Extra["origin"].(*origin), req: req}
-		ctx, cancel := context.WithCancel(ctx)
+		// A session's context has the trace of the request that opened it.
+		ctx, cancel := context.WithCancel(trace.ContextWithSpanContext(ctx, trace.SpanContextFromContext(c.connected)))
 		defer cancel()
 		defer context.AfterFunc(c.connected, cancel)()
 

@@ -85,6 +85,8 @@ func (r *Router) act(job thinkJob, act func(*turn) error) (*machine.State, error
 // consult asks the decider. Its refusals and panics become the input; its error
 // is an outage.
 func (r *Router) consult(ctx context.Context, s *machine.State, thought machine.Thought) (in machine.Input, outage error) {
+	ctx, endSpan := traceThought(ctx, s, s.Step(thought.Step))
+	defer func() { endSpan(in, outage) }()
 	defer func(started time.Time) {
 		r.metrics.thinking.Observe(time.Since(started).Seconds())
 		if cause := recover(); cause != nil {

@@ -99,6 +99,7 @@ func (e *execution) end() {
 func (e *execution) run(ctx context.Context, args []byte, report wire.Report, done chan<- wire.Report) {
 	var result skills.Result
 	id, step := e.offer.skill.ID, e.step
+	ctx, endSpans := e.trace(ctx, args)
 	err, started := errors.New("the handler did not return"), time.Now()
 	e.metrics.running.Inc()
 	defer func() {
@@ -112,6 +113,7 @@ func (e *execution) run(ctx context.Context, args []byte, report wire.Report, do
 		e.metrics.running.Dec()
 		e.metrics.steps.WithLabelValues(id, string(report.Outcome)).Inc()
 		e.metrics.seconds.WithLabelValues(id).Observe(took.Seconds())
+		endSpans(report)
 		done <- report
 	}()
 	result, err = e.offer.handler(WithStep(WithHost(ctx, e), Step{

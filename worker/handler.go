@@ -13,7 +13,8 @@ import (
 // Handler runs one attempt at a step. Its arguments have passed the skill's
 // schema. Its error picks the step's fate: see skills.Failure. A handler of a
 // read-only or idempotent skill may run twice for one step; any other runs
-// again only if it asks to, or a person does. ctx ends on timeout or cancel.
+// again only if it asks to, or a person does. ctx ends on timeout or cancel,
+// and carries the step's OpenTelemetry span.
 type Handler func(ctx context.Context, args json.RawMessage) (skills.Result, error)
 
 // Typed makes a Handler of a function on Go types.

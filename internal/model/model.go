@@ -65,7 +65,7 @@ func (c *Client) Name() string { return c.opts.Name }
 // a parameter that it does not take, or the model had no room left after its
 // thoughts. Each such change is made once, so the calls are few.
 func (c *Client) Complete(ctx context.Context, prompt decide.Prompt) (decide.Reply, error) {
-	return c.complete(ctx, *c.known.Load(), prompt)
+	return c.traced(ctx, *c.known.Load(), prompt)
 }
 
 // Write is Complete for a skill's work, which may be as long as a document. A
@@ -73,7 +73,7 @@ func (c *Client) Complete(ctx context.Context, prompt decide.Prompt) (decide.Rep
 func (c *Client) Write(ctx context.Context, prompt decide.Prompt) (decide.Reply, error) {
 	d := *c.known.Load()
 	d.long, d.prose = true, len(prompt.Schema) == 0
-	return c.complete(ctx, d, prompt)
+	return c.traced(ctx, d, prompt)
 }
 
 func (c *Client) complete(ctx context.Context, d dialect, prompt decide.Prompt) (decide.Reply, error) {

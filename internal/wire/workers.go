@@ -85,6 +85,9 @@ type Step struct {
 	TimeoutMS int64     `json:"timeout_ms"`
 	// Claim means that the step must not start until a router grants it.
 	Claim bool `json:"claim"`
+	// Traceparent and Tracestate are W3C Trace Context's, if the run is traced.
+	Traceparent string `json:"traceparent,omitempty"`
+	Tracestate  string `json:"tracestate,omitempty"`
 }
 
 // Claim asks to start a step.

@@ -77,6 +77,9 @@ func (s *State) Work(st *Step) wire.Step {
 		Key:       jsonx.Digest(fmt.Sprint(s.Key.Tokens(), " ", st.ID, " ", s.Created.UnixNano())),
 		TimeoutMS: st.Skill.AttemptTimeout().Milliseconds(), Claim: !st.Skill.IsRead(),
 	}
+	if t := s.Requested.Trace; t != nil {
+		work.Traceparent, work.Tracestate = t.OfAttempt(st), t.State
+	}
 	// They resolved when the step was queued. If they cannot be read now, the worker asks again.
 	var err error
 	if work.Args, err = s.Whole(st); err != nil || sizeOf(work.Args) > wire.MaxArgsBytes {

@@ -62,6 +62,8 @@ type Requested struct {
 	Pins []Pin `json:"pins,omitempty"`
 	// Confirmed are those of them that the request confirms and its sender may approve.
 	Confirmed []string `json:"confirmed,omitempty"`
+	// Trace is set only by a router that exports spans.
+	Trace *Trace `json:"trace,omitempty"`
 }
 
 // Thought names one call of a decider: the step to fill or check, or none for the plan,

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skillbus/skillbus/internal/telemetry"
 	"github.com/skillbus/skillbus/skills"
 	"github.com/skillbus/skillbus/worker"
 	"github.com/skillbus/skillbus/worker/internal/process"
@@ -41,7 +42,7 @@ func Handler(skill *skills.Skill) (worker.Handler, error) {
 		stdout := &capped{overflow: stop}
 		p, err := process.Start(running, process.Spec{
 			Program: program, Args: skill.Run.Command[1:], Dir: skill.Dir,
-			Declared: skill.Requires.Env, Env: stepVariables(worker.StepOf(ctx)),
+			Declared: skill.Requires.Env, Env: stepVariables(ctx),
 			Stdin: io.MultiReader(bytes.NewReader(args), strings.NewReader("\n")), Stdout: stdout,
 		})
 		if err != nil {
@@ -57,8 +58,12 @@ func Handler(skill *skills.Skill) (worker.Handler, error) {
 	}, nil
 }
 
-func stepVariables(step worker.Step) []string {
+func stepVariables(ctx context.Context) []string {
 	var env []string
+	for name, value := range telemetry.Carried(ctx) {
+		env = append(env, strings.ToUpper(name)+"="+value)
+	}
+	step := worker.StepOf(ctx)
 	for name, value := range map[string]string{
 		"CALLER": step.Caller, "USER": step.User, "RUN": step.Run, "STEP": step.ID, "ATTEMPT": strconv.Itoa(step.Attempt),
 		"IDEMPOTENCY_KEY": step.Key, "TIME": step.Time.Format(time.RFC3339),

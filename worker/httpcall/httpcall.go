@@ -13,6 +13,7 @@ import (
 
 	"github.com/skillbus/skillbus/internal/httpx"
 	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/internal/telemetry"
 	"github.com/skillbus/skillbus/skills"
 	"github.com/skillbus/skillbus/worker"
 	"github.com/skillbus/skillbus/worker/internal/process"
@@ -28,6 +29,11 @@ func Handler(skill *skills.Skill, transport http.RoundTripper) worker.Handler {
 		req, err := newRequest(ctx, skill.Run.HTTP, args)
 		if err != nil {
 			return secrets.HideResult(skills.Result{}, skills.Permanent(err))
+		}
+		if req.Header.Get("Traceparent") == "" { // the manifest's own goes first
+			for name, value := range telemetry.Carried(ctx) {
+				req.Header.Set(name, value)
+			}
 		}
 		if encoded, ok := strings.CutPrefix(req.Header.Get("Authorization"), "Basic "); ok {
 			secrets = secrets.With("basic_auth", encoded)

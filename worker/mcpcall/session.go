@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/skillbus/skillbus/internal/telemetry"
 	"github.com/skillbus/skillbus/skills"
 	"github.com/skillbus/skillbus/worker"
 	"github.com/skillbus/skillbus/worker/internal/process"
@@ -124,6 +125,9 @@ func (s *session) call(ctx context.Context, skill *skills.Skill, args json.RawMe
 	params := &mcp.CallToolParams{Name: skill.Run.MCP.Tool, Arguments: args}
 	if key := worker.StepOf(ctx).Key; key != "" {
 		params.Meta = mcp.Meta{"skillbus/idempotency-key": key}
+		for name, value := range telemetry.Carried(ctx) {
+			params.Meta[name] = value
+		}
 	}
 	x := &exchange{skill: &skill.Manifest}
 	_, err := s.client.CallTool(x.in(ctx), params)

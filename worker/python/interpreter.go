@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/internal/telemetry"
 	"github.com/skillbus/skillbus/skills"
 	"github.com/skillbus/skillbus/worker"
 	"github.com/skillbus/skillbus/worker/internal/process"
@@ -69,6 +70,8 @@ type stepFacts struct {
 	Attempt int    `json:"attempt"`
 	Key     string `json:"key"`
 	Time    string `json:"time"`
+	// Trace holds the traceparent and tracestate, if the step has them.
+	Trace map[string]string `json:"trace"`
 }
 
 // reply is a message from the runner.
@@ -156,7 +159,7 @@ func (py *interpreter) run(ctx context.Context, args json.RawMessage) (json.RawM
 	}
 	step := worker.StepOf(ctx)
 	py.send(order{Step: &stepFacts{
-		step.Caller, step.User, step.Run, step.ID, step.Attempt, step.Key, step.Time.Format("2006-01-02T15:04:05-07:00"),
+		step.Caller, step.User, step.Run, step.ID, step.Attempt, step.Key, step.Time.Format("2006-01-02T15:04:05-07:00"), telemetry.Carried(ctx),
 	}}, args)
 
 	for began := false; ; {

@@ -138,6 +138,14 @@ def _message(error: BaseException) -> str:
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
+def _carry_trace(trace: dict[str, str]) -> None:
+    for name in ("traceparent", "tracestate"):
+        if name in trace:
+            os.environ[name.upper()] = trace[name]
+        else:
+            os.environ.pop(name.upper(), None)
+
+
 class Runner:
     def __init__(self, setup: dict[str, Any]) -> None:
         self._setup, self._root = setup, Path.cwd()
@@ -158,6 +166,7 @@ class Runner:
                 os._exit(0)
             step = Step(self._link)
             self._link.reset_streams()
+            _carry_trace(header["step"]["trace"])
             self._run(step, Context(header["step"], step), args)
 
     def _run(self, step: Step, ctx: Context, args: bytes) -> None:

@@ -54,6 +54,8 @@ type Options struct {
 	Alone bool
 	// Storage defaults to the limit of the NATS account, if it has one.
 	Storage Storage
+	// Retention is how long a run is kept after it has ended. The default is for ever.
+	Retention time.Duration
 	// Log defaults to slog.Default.
 	Log *slog.Logger
 	// Metrics, if set, gets the router's collectors.
@@ -80,10 +82,15 @@ type Router struct {
 	index    index
 	metrics  *metrics
 	service  service
+	audits   audits
+	// removals is the stream of the records which say that runs were removed.
+	removals jetstream.Stream
 	// sweptAt is the time of the last marker that recoverQueues has seen.
 	sweptAt time.Time
 	// registered is when a worker last offered skills, in Unix nanoseconds.
 	registered atomic.Int64
+	// serving says that Serve has been called.
+	serving atomic.Bool
 }
 
 // Start creates what is missing of the bus's streams, and answers workers and
@@ -102,6 +109,7 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 		opts.Prefilter = prefilter.New(prefilter.Options{})
 	}
 	r := &Router{Options: opts, nc: nc, notary: signing{opts.Signer}, prefix: prefix, runs: newRunCache(), values: newValueCache()}
+	r.audits.open()
 	if r.js, err = jetstream.New(nc); err != nil {
 		return nil, err
 	}
@@ -110,6 +118,9 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 	}
 	err = r.patiently(ctx, func(ctx context.Context) (err error) {
 		if r.streams, err = r.ensureStreams(ctx); err == nil {
+			r.removals, err = r.ensure(ctx, wire.Log(prefix.Stream("REMOVALS"), r.removalSubject("*")))
+		}
+		if err == nil {
 			r.registry, err = registry.Open(ctx, r.js, prefix.Stream("REGISTRY"), r.token, opts.Replicas)
 		}
 		return err
@@ -128,6 +139,9 @@ func Start(ctx context.Context, nc *nats.Conn, opts Options) (*Router, error) {
 		}
 		return err
 	})
+	if err == nil {
+		err = r.listenToAuditors()
+	}
 	if err == nil {
 		err = r.listen()
 	}
@@ -166,6 +180,7 @@ func CheckServer(nc *nats.Conn) error {
 
 // Serve takes requests, verbs and timers until ctx ends, then finishes those in hand.
 func (r *Router) Serve(ctx context.Context) {
+	r.serving.Store(true)
 	var loops sync.WaitGroup
 	loops.Go(func() { r.keepIndexed(ctx) })
 	r.awaitWorkers(ctx)
@@ -192,6 +207,7 @@ func (r *Router) awaitWorkers(ctx context.Context) {
 
 // Close stops answering, once Serve has returned. It leaves the connection open.
 func (r *Router) Close() error {
+	r.audits.stop()
 	err := r.service.stop()
 	r.stopRefusing()
 	r.holds.handBack()

@@ -32,6 +32,7 @@ func RightsOf(login wire.Login, namespaces []string) (r Rights) {
 		trace := p.TraceStream()
 		r.Publish = slices.Concat(pull(trace, "*"), []string{
 			api("STREAM.INFO", trace), api("STREAM.MSG.GET", trace), api("CONSUMER.CREATE", trace, ">"), api("CONSUMER.DELETE", trace, "*"),
+			p.AuditAs(wire.AuditorRole, ">"),
 		})
 		r.Subscribe = []string{p.Subject("trace", ">")}
 	default:
@@ -59,6 +60,7 @@ func pull(stream, consumer string) []string {
 func callerRights(p wire.Prefix, caller string) Rights {
 	r := Rights{Publish: []string{
 		p.Subject("requests", caller), p.Subject("ask", caller), p.Subject("runs", caller, "*"), p.Subject("catalog", caller, "*"),
+		p.Audit(caller, ">"),
 	}}
 	if caller == wire.DefaultCaller {
 		r.Publish = append(r.Publish, p.Subject("requests"), p.Subject("ask"))
@@ -84,20 +86,27 @@ func workerRights(p wire.Prefix, namespaces []string) Rights {
 	return r
 }
 
-// routerRights delete no stream, and remove nothing from the trace.
+// AllStreams are Streams, and that of the records of removals.
+func AllStreams(p wire.Prefix) []string { return append(Streams(p), p.Stream("REMOVALS")) }
+
+// routerRights delete no stream, and never take back the record of a removal.
 func routerRights(p wire.Prefix, namespaces []string) Rights {
 	r := Rights{
 		Publish:   []string{p.Subject(">"), p.Inboxes() + ".>", "$KV." + p.Stream("REGISTRY") + ".>", api("INFO")},
 		Subscribe: []string{p.Subject(">"), p.Inboxes() + ".>", "$SRV.>"},
 	}
-	for _, stream := range Streams(p) {
+	for _, stream := range AllStreams(p) {
 		r.Publish = slices.Concat(r.Publish, pull(stream, "*"), []string{
 			api("STREAM.INFO", stream), api("STREAM.CREATE", stream), api("STREAM.MSG.GET", stream),
 			api("DIRECT.GET", stream), api("DIRECT.GET", stream, ">"), api("CONSUMER.LIST", stream),
 			api("CONSUMER.CREATE", stream, ">"), api("CONSUMER.DELETE", stream, "*"), "$JS.FC." + stream + ".>", "$JS.FC.*.*." + stream + ".>",
 		})
+		if stream == p.Stream("REMOVALS") {
+			continue
+		}
+		r.Publish = append(r.Publish, api("STREAM.PURGE", stream), api("STREAM.MSG.DELETE", stream))
 		if stream != p.TraceStream() {
-			r.Publish = append(r.Publish, api("STREAM.UPDATE", stream), api("STREAM.PURGE", stream))
+			r.Publish = append(r.Publish, api("STREAM.UPDATE", stream))
 		}
 	}
 	for _, namespace := range namespaces {

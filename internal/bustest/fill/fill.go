@@ -157,7 +157,7 @@ func messages(signer *tracing.Signer, skill *skills.Skill, inputs []machine.Inpu
 		}
 		var record tracing.Record
 		record, chain = chain.Append(signer, now, jsonx.Must(transition))
-		all = append(all, &nats.Msg{Subject: prefix.Trace(key), Data: jsonx.Must(record)})
+		all = append(all, &nats.Msg{Subject: prefix.Trace(key), Data: jsonx.Must(record), Header: router.ListingHeader(state)})
 	}
 	return append(all, &nats.Msg{Subject: prefix.Result(key), Data: jsonx.Must(state.View())}), nil
 }

@@ -38,6 +38,7 @@ type stored struct {
 
 	Policy *policy.Policy `json:"policy,omitempty"`
 	Key    string         `json:"key,omitempty"`
+	Since  time.Time      `json:"since,omitzero"`
 }
 
 // entry is one version of a skill.
@@ -63,7 +64,9 @@ type Registry struct {
 	// byID holds what is not retired, by digest within an id.
 	byID    map[string]map[string]*entry
 	retired map[release]retiredAt
-	keys    map[string]bool
+	// keys holds when each was introduced.
+	keys     map[string]*time.Time
+	policies map[string]*policy.Policy
 	// seen is the revision up to which the bucket has been read.
 	seen       uint64
 	generation uint64
@@ -86,8 +89,8 @@ func Open(ctx context.Context, js jetstream.JetStream, bucket, secret string, re
 	}
 	r := &Registry{
 		js: js, kv: kv, secret: secret, watcher: watcher, changed: make(chan struct{}, 1), presence: newPresence(),
-		byKey: map[string]*entry{}, byDigest: map[string]*entry{}, byID: map[string]map[string]*entry{}, keys: map[string]bool{},
-		retired: map[release]retiredAt{},
+		byKey: map[string]*entry{}, byDigest: map[string]*entry{}, byID: map[string]map[string]*entry{}, keys: map[string]*time.Time{},
+		retired: map[release]retiredAt{}, policies: map[string]*policy.Policy{},
 	}
 	go r.watch()
 	if err := r.Sync(ctx); err != nil {
@@ -149,7 +152,10 @@ func (r *Registry) put(key string, data []byte, revision uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if value.Key != "" {
-		r.keys[value.Key] = true
+		r.keys[value.Key] = &value.Since
+	}
+	if value.Policy != nil {
+		r.policies[strings.TrimPrefix(key, "policy.")] = value.Policy
 	}
 	if value.Retirement != nil {
 		r.putRetirement(*value.Retirement, revision)
@@ -240,14 +246,14 @@ func (r *Registry) ByDigest(ctx context.Context, digest string) (*skills.Skill, 
 
 // Trusts reports whether a router has published this public key.
 func (r *Registry) Trusts(ctx context.Context, key string) (bool, error) {
-	return find(ctx, r, func() bool { return r.keys[key] })
+	return find(ctx, r, func() bool { return r.keys[key] != nil })
 }
 
 // Introduce stores a router's public key and its policy, which its records name.
 // It returns the policy's digest.
 func (r *Registry) Introduce(ctx context.Context, key string, p *policy.Policy) (string, error) {
 	digest := jsonx.Digest(p)
-	for name, value := range map[string]stored{"key." + key: {Key: key}, "policy." + digest: {Policy: p}} {
+	for name, value := range map[string]stored{"key." + key: {Key: key, Since: time.Now().UTC()}, "policy." + digest: {Policy: p}} {
 		if err := r.write(ctx, name, value, 0); err != nil && !errors.Is(err, jetstream.ErrKeyExists) {
 			return "", fmt.Errorf("write to the registry: %w", err)
 		}

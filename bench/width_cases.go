@@ -86,6 +86,9 @@ func widthCases() []widthCase {
 			command(byRuns, linear, "trace tail --all --no-follow"),
 			command(byRuns, flat, "trace tail --run $RUN --no-follow"),
 			command(byRuns, flat, "trace key"),
+			after(byRuns, flat, "trace erase --user $IT --yes", func(t *trial) string {
+				return t.run(bus.Request{Skill: "kit/http", User: bus.NewID()}, bus.Succeeded).User
+			}),
 
 			{byRuns, flat, "get a run", viaGo, func(t *trial) { t.check(second(t.client.Get(t.ctx, oldestRun))) }},
 			{byRuns, flat, "get a run", viaNATS, func(t *trial) { t.nats("runs.default.get", jsonx.Must(bus.Action{ID: oldestRun})) }},
@@ -137,7 +140,7 @@ func widthCases() []widthCase {
 				t.cli("skills", "retire", "kit/spare", "--undo")
 			}},
 			command(bySkills, flat, "skills new $OUT/greet"),
-			command(bySkills, linear, "skills lint pack"),
+			command(bySkills, linear, "skills lint pack --ignore effects-http"),
 			command(bySkills, linear, "skills pack pack -o $OUT.zip"),
 			command(bySkills, linear, "skills test pack kit/command --args {}"),
 			command(bySkills, linear, "skills import tools.json --url http://127.0.0.1/mcp --namespace tools -o $OUT"),

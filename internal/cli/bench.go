@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -126,7 +127,7 @@ func (c *benchCmd) plan() (load.Plan, error) {
 		return plan, usagef("--duration must be above zero")
 	case c.Delay < 0 || c.Delay > load.MaxDelay:
 		return plan, usagef("--delay must be between 0 and %v", load.MaxDelay)
-	case len(jsonx.Must(plan.Request(c.Namespace))) > wire.MaxRequestBytes:
+	case c.FanOut && c.Steps*plan.Payload > wire.MaxRequestBytes, len(jsonx.Must(plan.Request(c.Namespace))) > wire.MaxRequestBytes:
 		return plan, usagef("the request would be over 512 KiB; lower --payload or --steps")
 	}
 	return plan, nil
@@ -144,8 +145,8 @@ type bench struct {
 }
 
 func (b *bench) close() {
-	for i := len(b.stops) - 1; i >= 0; i-- {
-		b.stops[i]()
+	for _, stop := range slices.Backward(b.stops) {
+		stop()
 	}
 }
 
@@ -241,7 +242,7 @@ func (b *bench) startWorkers(ctx context.Context) error {
 		if err == nil {
 			b.stops = append(b.stops, stop)
 		} else if b.private == nil {
-			err = fmt.Errorf("%w; the bench needs a worker's rights in the namespace %s, so name such a login with --worker-context", err, b.Namespace)
+			err = fmt.Errorf("%w; the bench needs a worker's rights in the namespace %s, so give --worker-context or another --namespace", err, b.Namespace)
 		}
 		return err
 	}

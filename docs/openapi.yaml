@@ -16,6 +16,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/wait"
         - {name: dry_run, in: query, description: Decide and run nothing., schema: {type: boolean}}
+        - {name: user, in: query, description: Unless the body has one., schema: {type: string}}
+        - {name: conversation, in: query, description: Unless the body has one., schema: {type: string}}
         - {name: Idempotency-Key, in: header, description: "The run's id. The same key gives the same run.", schema: {type: string, maxLength: 256}}
         - {name: traceparent, in: header, description: "W3C Trace Context, which the run continues.", schema: {type: string}}
       requestBody:

@@ -40,17 +40,25 @@ const verdictTime = time.Second
 
 func startRun(w http.ResponseWriter, r *http.Request, from *sender) error {
 	q, err := readQuery[struct {
-		Wait   hold `json:"wait"`
-		DryRun bool `json:"dry_run"`
+		Wait         hold   `json:"wait"`
+		DryRun       bool   `json:"dry_run"`
+		User         string `json:"user"`
+		Conversation string `json:"conversation"`
 	}](r)
 	if err != nil {
 		return err
 	}
-	req, err := readRequest(w, r, from)
+	req, err := readRequest(w, r)
 	if err != nil {
 		return err
 	}
-	req.DryRun = req.DryRun || q.DryRun
+	req.DryRun, req.User, req.Conversation = req.DryRun || q.DryRun, cmp.Or(req.User, q.User), cmp.Or(req.Conversation, q.Conversation)
+	if err = from.actAs(&req.User); err == nil && req.Confirm {
+		err = from.mayApprove("confirm")
+	}
+	if err != nil {
+		return err
+	}
 	run, err := from.start(r.Context(), &req, time.Duration(q.Wait))
 	if err != nil {
 		return err
@@ -73,7 +81,7 @@ func runPath(id string) string {
 	return "/v1/runs/" + url.PathEscape(id)
 }
 
-func readRequest(w http.ResponseWriter, r *http.Request, from *sender) (bus.Request, error) {
+func readRequest(w http.ResponseWriter, r *http.Request) (bus.Request, error) {
 	body, err := readBody(w, r)
 	if err != nil {
 		return bus.Request{}, err
@@ -90,10 +98,7 @@ func readRequest(w http.ResponseWriter, r *http.Request, from *sender) (bus.Requ
 		return req, bus.ErrBadRequest.With("the Idempotency-Key and the body's id differ; give one of them")
 	}
 	req.ID = cmp.Or(req.ID, key)
-	if err := from.actAs(&req.User); err != nil || !req.Confirm {
-		return req, err
-	}
-	return req, from.mayApprove("confirm")
+	return req, nil
 }
 
 // start stores a request, giving it an id if it has none. It returns the run once
@@ -101,10 +106,8 @@ func readRequest(w http.ResponseWriter, r *http.Request, from *sender) (bus.Requ
 // sender can read it at once.
 func (from *sender) start(ctx context.Context, req *bus.Request, wait time.Duration) (*bus.Run, error) {
 	// The run that an id has already says nothing of this request, so a router must.
-	taken := false
 	if req.ID != "" && wait < verdictTime {
-		_, err := from.client.Get(ctx, req.ID)
-		if taken = err == nil; taken {
+		if _, err := from.client.Get(ctx, req.ID); err == nil {
 			wait = verdictTime
 		}
 	}

@@ -30,6 +30,11 @@ linters:
           deny:
             - {pkg: github.com/skillbus/skillbus/worker, desc: routers and workers meet only on the wire}
             - {pkg: github.com/skillbus/skillbus/internal/broker, desc: a router runs on any broker}
+        doors:
+          files: ["**/internal/gateway/*.go", "**/internal/console/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/skillbus/skillbus/router, desc: the gateway reaches a bus only through bus.Client}
+            - {pkg: github.com/nats-io/nats.go/jetstream, desc: the gateway reaches a bus only through bus.Client}
         pure:
           files: ["**/router/machine/*.go", "**/router/policy/*.go", "!$test"]
           list-mode: lax

@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -165,9 +166,24 @@ func TestDeployments(t *testing.T) {
 			for _, target := range targets {
 				get(t, "http://"+target+"/healthz")
 			}
+			d.askGateway(t, local, s.env["SKILLBUS_TOKEN"])
 			t.Run("metrics", func(t *testing.T) { wantEveryMetric(t, targets) })
 			t.Run("prometheus", func(t *testing.T) { wantEveryQueryAnswered(t, targets) })
 		})
+	}
+}
+
+// askGateway starts the gateway, on loopback, and calls a skill through it.
+func (d deployment) askGateway(t *testing.T, local map[string]string, token string) {
+	address, args := fmt.Sprint("127.0.0.1:", freePort()), d.containers["gateway"].args
+	args[slices.Index(args, "0.0.0.0:8080")] = address
+	get(t, "http://"+d.start(t, "gateway", local)+"/healthz")
+	req := must(http.NewRequest(http.MethodPost, "http://"+address+"/v1/runs?wait=1m", strings.NewReader(`{"skill": "text/word_count", "args": {"text": "a"}}`)))
+	req.Header.Set("Authorization", "Bearer "+token)
+	resp := must(http.DefaultClient.Do(req))
+	defer func() { _ = resp.Body.Close() }()
+	if body := must(io.ReadAll(resp.Body)); !strings.Contains(string(body), `"status":"succeeded"`) {
+		t.Errorf("the gateway answered %s: %s", resp.Status, body)
 	}
 }
 

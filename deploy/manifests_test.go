@@ -158,7 +158,7 @@ type podSpec struct {
 
 func kubernetes(t *testing.T, s secrets) deployment {
 	d := deployment{dir: "kubernetes", containers: map[string]container{}}
-	for _, name := range []string{"nats", "router", "worker"} {
+	for _, name := range []string{"nats", "router", "worker", "gateway"} {
 		spec := read[struct {
 			Spec struct {
 				Replicas int
@@ -215,7 +215,7 @@ func TestVariablesAreRead(t *testing.T) {
 	}
 	s := makeSecrets(t, "compose")
 	for _, d := range []deployment{compose(t, s), kubernetes(t, s)} {
-		for _, service := range []string{"router", "worker"} {
+		for _, service := range []string{"router", "worker", "gateway"} {
 			for name := range d.containers[service].env {
 				names = append(names, name)
 			}

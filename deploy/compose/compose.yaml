@@ -80,6 +80,17 @@ services:
       - worker-data:/data
       - worker-cache:/cache # Python environments and unpacked zips
 
+  gateway:
+    <<: *skillbus
+    command: [skillbus, gateway, --http, "0.0.0.0:8080"]
+    env_file: ../secrets/nats/users/caller-default.env
+    environment:
+      NATS_URL: nats://nats:4222
+      SKILLBUS_METRICS: 0.0.0.0:9464
+      SKILLBUS_TOKEN: ${SKILLBUS_TOKEN:?run deploy/make-secrets, and give --env-file deploy/secrets/env}
+      SKILLBUS_AGENT_TOKEN: ${SKILLBUS_AGENT_TOKEN:?run deploy/make-secrets, and give --env-file deploy/secrets/env}
+    ports: ["127.0.0.1:8080:8080"]
+
   prometheus:
     <<: *service
     image: prom/prometheus:v3.5.0

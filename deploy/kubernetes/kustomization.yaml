@@ -7,6 +7,7 @@ resources:
   - nats.yaml
   - router.yaml
   - worker.yaml
+  - gateway.yaml
   - network.yaml
   # These three scale the workers, and need KEDA.
   - ../monitoring

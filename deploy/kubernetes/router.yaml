@@ -4,7 +4,7 @@ metadata:
   name: router
 spec:
   replicas: 2
-  # /healthz answers once NATS is reached, a moment before the router takes work.
+  # A new router gives workers up to five seconds to register before it takes requests.
   minReadySeconds: 10
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}

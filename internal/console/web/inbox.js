@@ -9,7 +9,7 @@ const longestPage = 200;
 
 export async function inbox({ signal }) {
   const cards = h("div.stack");
-  const nothing = empty("inbox", "Nothing waits for you", "Approvals, questions and reviews appear here as they come. ", h("a", { href: linkTo("try") }, "Try a request"), ".");
+  const nothing = empty("inbox", "Nothing waits for you", "New ones appear here as they come. ", h("a", { href: linkTo("try") }, "Try a request"), ".");
   const more = h("button", { type: "button", onclick: showMore }, "Show more");
   // By run: when it last changed, and its open cards by wait.
   const known = new Map();
@@ -45,5 +45,5 @@ export async function inbox({ signal }) {
 
   await refresh();
   poll(signal, refresh);
-  return h("div.narrow", heading("Inbox", "Nothing with a side effect runs until a person says so."), nothing, cards, h("div.pager", more));
+  return h("div.narrow", heading("Inbox", "Approvals, questions and reviews that wait for you."), nothing, cards, h("div.pager", more));
 }

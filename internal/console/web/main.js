@@ -25,6 +25,7 @@ function showPage(content) {
   fill(main, content).setAttribute("aria-busy", "false");
   document.title = `${main.querySelector("h1").textContent.slice(0, 60)} · skillbus`;
   scrollTo(0, 0);
+  requestAnimationFrame(() => setTimeout(() => performance.mark("painted")));
   (main.querySelector("[data-focus]") ?? main.querySelector("h1")).focus({ preventScroll: true });
 }
 

@@ -51,7 +51,7 @@ export const tag = (tone, ...text) => h(`span.tag.${tone}`, text);
 
 export function badge(status) {
   const { label, tone, mark } = lookOf(status);
-  return tag(tone, icon(mark), label);
+  return tag(tone, icon(mark), h("span", label));
 }
 
 export const notice = (tone, ...text) =>

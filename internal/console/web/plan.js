@@ -22,6 +22,18 @@ function layersOf(steps) {
   return [...Map.groupBy(steps, (step) => depth(step.id))].sort(([a], [b]) => a - b).map(([, layer]) => layer);
 }
 
+/** Gives, by id, the steps that a step follows directly: an edge that others imply would only be clutter. */
+function sourcesOf(layers) {
+  const [earlier, sources] = [new Map(), new Map()];
+  for (const step of layers.flat()) {
+    const named = step.after?.length ? step.after : [step.parent];
+    const implied = new Set(named.flatMap((id) => earlier.get(id) ?? []));
+    sources.set(step.id, named.filter((id) => !implied.has(id)));
+    earlier.set(step.id, [...new Set([...implied, ...named])]);
+  }
+  return sources;
+}
+
 /** Places each step by how far it lies along the flow and across it. */
 function layOut(layers, sideways) {
   const [long, broad] = sideways ? [node.width, node.height] : [node.height, node.width];
@@ -68,8 +80,9 @@ function draw(steps, room, chosen) {
   const wide = layOut(layers, true);
   const layout = wide.length * 0.85 <= room ? wide : layOut(layers, false);
   const { places, point } = layout;
+  const sources = sourcesOf(layers);
   const links = steps
-    .flatMap((step) => (step.after?.length ? step.after : [step.parent]).map((id) => ({ from: places.get(id), to: places.get(step.id), nested: id === step.parent })))
+    .flatMap((step) => sources.get(step.id).map((id) => ({ from: places.get(id), to: places.get(step.id), nested: id === step.parent })))
     .filter(({ from }) => from);
   const [width, height] = point(layout.length, layout.breadth + (links.some(({ from, to }) => to.layer - from.layer > 1) ? detour : 0)).map((n) => n + 2 * margin);
   const scale = Math.min(Math.max(room / width, 0.7), 1);

@@ -27,11 +27,18 @@ function stepDetails(run, step) {
   ];
 }
 
+/** Is what a step did, or in a dry run what it would be given. */
+function gistOf(step) {
+  if (step.status !== "planned") return step.summary ?? step.error?.message;
+  const told = (value) => (value?.$from ? `the output of ${value.$from}` : JSON.stringify(value).slice(0, 200));
+  return [...Object.entries(step.args ?? {}).map(([name, value]) => `${name}: ${told(value)}`), ...(step.missing ?? []).map((name) => `${name}: to be asked`)].join(" · ");
+}
+
 /** A step's details are drawn only once it is opened, as they may be large. */
 function showStep(row, run, step) {
   const [summary, body] = row.children;
   redraw(summary, step, () => [
-    icon("next"), h("span.what", h("span.mono.clip", h("span.muted", step.id), " ", step.skill), h("span.clip.muted", step.summary ?? step.error?.message)), badge(step.status),
+    icon("next"), h("span.what", h("span.mono.clip", h("span.muted", step.id), " ", step.skill), h("span.clip.muted", gistOf(step))), badge(step.status),
   ]);
   row.ontoggle = () => row.open && redraw(body, step, () => stepDetails(run, step));
   row.ontoggle();
@@ -62,14 +69,13 @@ function decisionCard({ decision, planned }) {
 function entryRow(entry, start) {
   const tone = entry.status !== "running" ? lookOf(entry.status).tone : entry.kind === "acted" ? "info" : "quiet";
   return h(`li.${tone}`,
-    h("div.line", h("strong", sentence(entry.kind + " "), entry.step), h("time.muted", { datetime: entry.time, title: entry.time }, "+" + duration(Math.max(new Date(entry.time) - start, 0)))),
-    h("p", entry.text),
-    entry.followed && h("p.muted", "→ " + entry.followed.join(", ")));
+    h("time.muted", { datetime: entry.time, title: entry.time }, "+" + duration(Math.max(new Date(entry.time) - start, 0))),
+    h("div", h("p", entry.by ? entry.text : sentence(entry.text)), entry.followed && h("p.muted", "→ " + entry.followed.join(", "))));
 }
 
 function cancelButton(run, trouble) {
   const onclick = () => confirm("Cancel this run? Steps that are done stay done.") && act(run, "cancel", {}).catch((cause) => fill(trouble, failure(cause)));
-  return h("button", { type: "button", onclick }, "Cancel run");
+  return h("button.small", { type: "button", onclick }, "Cancel run");
 }
 
 const runFacts = (run) => facts({
@@ -84,8 +90,11 @@ const runFacts = (run) => facts({
 
 /** Makes the view of a run. Its show(run, entries) changes only what is new, so that a reader keeps their place. */
 function runView(level) {
-  const [title, state, about, tools, notes, result, decision] = [h(level, { tabindex: -1 }), h("div.line", { role: "status" }), h("div"), h("div.tools"), h("div.stack"), h("div.result"), h("div")];
-  const [waits, steps, timeline, trouble] = [h("div.stack"), h("div.steps"), h("ol.timeline"), h("div")];
+  const title = h(level, { tabindex: -1 });
+  const state = h("div.line", { role: "status" });
+  const [about, tools, trouble, decision] = [h("div"), h("div"), h("div"), h("aside")];
+  const [notes, waits, result] = [h("div.stack"), h("div.stack"), h("div.result")];
+  const [steps, timeline] = [h("div.steps"), h("ol.timeline")];
   const [graph, showGraph] = planGraph(({ id }) => {
     const row = [...steps.children].find((child) => child.dataset.step === id);
     row.open = true;
@@ -106,7 +115,9 @@ function runView(level) {
       run.error && notice(lookOf(run.status).tone, sentence(run.error.message), " ", h("span.mono", `(${run.error.code})`)),
       run.notes?.filter((note) => !run.decision?.notes?.includes(note)).map((note) => notice("warn", note)),
     ]);
+    const waited = waits.children.length;
     showWaits(run.waiting);
+    if (waits.children.length < waited && document.activeElement === document.body) title.focus(); // it went with its card
     redraw(result, run.status === "succeeded" && !run.dry_run, (done) => done &&
       h("section.card", run.output === null && !run.output_ref ? h("div.body", run.summary) : outputOf(run, run, h("h2", "Result"))));
     plan.hidden = run.steps.length === 0;
@@ -117,8 +128,8 @@ function runView(level) {
   }
 
   const element = h("div.run",
-    h("header.heading", h("div", state, title, about), tools),
-    h("div.columns", h("div.stack", trouble, notes, plan, waits, result), h("div.stack", decision, card("Timeline", timeline))));
+    h("header.heading", h("div", h("div.line.apart", state, tools), title, about)),
+    h("div.columns", h("div.stack", trouble, notes, result, plan, waits), decision, card("Timeline", timeline)));
   return { element, show, trouble };
 }
 

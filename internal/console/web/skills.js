@@ -4,10 +4,10 @@ import { fill, h, keyed, redraw } from "./dom.js";
 import { backTo, card, counted, empty, facts, failure, heading, icon, linkTo, notice, pager, sentence, skillLink, tag } from "./parts.js";
 import { json } from "./value.js";
 
-/** Follows Manifest.IsRead and AsksFirst. A workflow's steps say for themselves. */
+/** Follows Manifest.IsRead and AsksFirst. */
 function effectTag({ permission_level: level, side_effects: effects, run }) {
+  if (effects?.length > 0 || level === "sensitive_action" || (!level && !effects && !run?.workflow)) return tag("warn", "Asks first");
   if (run?.workflow) return tag("quiet", "Workflow");
-  if (effects?.length > 0 || level === "sensitive_action" || (!level && !effects)) return tag("warn", "Asks first");
   return level === "normal" ? tag("info", "Runs unasked") : tag("quiet", "Reads");
 }
 

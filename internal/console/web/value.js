@@ -71,7 +71,13 @@ function viewer(title, value, readable) {
   return h("div.viewer", h("header", title, h("div.switch", { role: "group", "aria-label": "View" }, views)), body);
 }
 
-export const argumentsView = (title, args) => viewer(title, args, laidOut);
+/** Puts the short arguments first, so that a recipient is not lost below a document. */
+function shortFirst(args) {
+  const { short = [], long = [] } = Object.groupBy(Object.entries(args), ([, value]) => (JSON.stringify(value).length < 300 ? "short" : "long"));
+  return laidOut(Object.fromEntries([...short, ...long]));
+}
+
+export const argumentsView = (title, args) => viewer(title, args, shortFirst);
 
 export const outputView = (title, output) => viewer(title, output, report);
 

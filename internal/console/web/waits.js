@@ -29,8 +29,10 @@ const controls = {
     const send = choice(".primary", "Answer", "answer", () => ({ text: answer.value }), "Answered");
     // Enter also ends the composing of a Chinese word.
     answer.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && event.keyCode !== 229 && send.click());
+    // The options of a question that takes yes or no are its plan, and not a choice.
+    const options = /yes or no|“是”或“否”/.test(wait.prompt) ? ["yes", "no"] : wait.options;
     return [
-      wait.options && h("div.options", wait.options.map((skill) => choice(".mono", skill, "answer", () => ({ text: skill }), "Answered"))),
+      options && h("div.options", options.map((text) => choice(".mono", text, "answer", () => ({ text }), "Answered"))),
       answer, send, choice(".danger", "Decline", "deny", () => ({}), "Declined"),
     ];
   },
@@ -59,7 +61,8 @@ export function waitCard(run, wait, { withRequest }) {
   const actions = h("fieldset.actions", { "aria-label": kinds[wait.kind] });
   const deciding = [];
   const choice = (style, label, verb, body, done) => {
-    const button = h("button" + style, { type: "button", onclick: () => send(button, verb, body, done) }, label);
+    // The second click of a double one could land on the run's next wait.
+    const button = h("button" + style, { type: "button", onclick: (event) => event.detail < 2 && send(button, verb, body, done) }, label);
     if (verb === "approve" || verb === "settle") deciding.push(Object.assign(button, { disabled: true })); // until the arguments are shown
     return button;
   };
@@ -83,7 +86,7 @@ export function waitCard(run, wait, { withRequest }) {
       h("h2", sentence(wait.prompt)),
       withRequest && h("p.muted", [run.caller, run.user].filter(Boolean).join("/"), " asked ", ago(run.created), ": ", h("a", { href: runLink(run) }, titleOf(run)))),
     wait.kind !== "question" && h("div.body",
-      wait.warnings?.map((warning) => notice("warn", h("strong", "Differs from the request: "), warning)),
+      wait.warnings?.map((warning) => notice("warn", h("strong", "Cross-check: "), warning)),
       exactArguments(run, wait, () => deciding.forEach((button) => (button.disabled = Boolean(why))))),
     h("footer", why && notice("quiet", why), trouble, h("div.stacked", actions, outcome)));
   card.close = (done) => {

@@ -17,12 +17,14 @@ field() { printf '%s\n' "$run" | jq -r "$@"; }
 
 # With a key, sending the request again gives the same run.
 id="curl-$(date +%s)-$$"
-run=$(call "runs?wait=30s" -H "Idempotency-Key: $id" --data-raw "$*")
+text=$*
+ask() { call "runs?wait=30s" -H "Idempotency-Key: $id" --data-raw "$text"; }
+run=$(ask)
 
 while :; do
   case $(field .status) in
     running)
-      run=$(call "runs/$id?wait=30s") ;;
+      run=$(ask) ;;
     needs_approval)
       field '.waiting[0] | .prompt, .args, .warnings[]?, "Approve? [y/N]"'
       read -r line || break

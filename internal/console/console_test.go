@@ -185,7 +185,7 @@ func lists(d *desk) {
 	d.open("skills")
 	d.see(".row", "1 worker", "No worker", "v1.2.0", "0 queued", "warning")
 	d.shoot("skills")
-	d.do(chromedp.KeyEvent("/邮件"))
+	d.do(chromedp.KeyEvent("/" + kb.Backspace + "邮件")) // unlike a keyboard, this types the slash even if the page takes it
 	d.until(`!` + find(".row", "bank/"))
 	d.click(".row", "mail/send_email")
 	d.see("main", "Takes", "No findings")

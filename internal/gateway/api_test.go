@@ -233,6 +233,8 @@ func TestARunOutlivesItsSender(t *testing.T) {
 	if hangUp(); <-left == nil {
 		t.Fatal("the answer was not held")
 	}
+	client := s.Client("shop")
+	bustest.Eventually(t, "the run has begun", func() bool { _, err := client.Get(s.Ctx, "k"); return err == nil })
 	s.call(202, "shop", "/v1/runs?wait=50ms", slow, "Idempotency-Key", "k").run(bus.Running)
 	s.call(200, "shop", "/v1/runs/k?wait=50ms", "").run(bus.Running)
 	s.finish()

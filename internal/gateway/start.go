@@ -54,8 +54,8 @@ func startRun(w http.ResponseWriter, r *http.Request, from *sender) error {
 		return err
 	}
 	req.DryRun, req.User, req.Conversation = req.DryRun || q.DryRun, cmp.Or(req.User, q.User), cmp.Or(req.Conversation, q.Conversation)
-	if max(len(req.User), len(req.Conversation)) > wire.MaxNameBytes {
-		return bus.ErrTooLarge.With("user and conversation may have %d bytes each", wire.MaxNameBytes)
+	if max(len(req.ID), len(req.User), len(req.Conversation)) > wire.MaxNameBytes {
+		return bus.ErrTooLarge.With("the key, user and conversation may have %d bytes each", wire.MaxNameBytes)
 	}
 	if err = from.actAs(&req.User); err == nil && req.Confirm {
 		err = from.mayApprove("confirm")

@@ -96,7 +96,7 @@ func TestChatFromAPipe(t *testing.T) {
 	}
 	chat(0, "")
 	chat(0, "\uFEFFcheck the stock\r\n\r\nkeyboards").says("> check the stock\n", `needs "product"`, "> keyboards\n", "✓ s1 inventory/check_stock")
-	chat(1, "juggle xylophones\nhow many laptops are in stock?\n").says("no_match", "succeeded")
+	chat(1, "juggle xylophones\rhow many laptops are in stock?\n").says("no_match", "succeeded")
 
 	runs := json.NewDecoder(strings.NewReader(chat(3, mainJob+"\nyes\ny\n", "--json").stdout))
 	for range 2 {

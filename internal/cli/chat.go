@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"github.com/skillbus/skillbus/bus"
@@ -67,7 +68,13 @@ func (c *chatCmd) Run(signaled context.Context, t *terminal) error {
 
 // piped takes each line as a request. It asks nothing, so nothing is approved.
 func (c *chat) piped(ctx context.Context) error {
-	c.in = bufio.NewReader(transform.NewReader(c.in, unicode.BOMOverride(transform.Nop)))
+	returnsAsNewlines := runes.Map(func(r rune) rune {
+		if r == '\r' {
+			return '\n'
+		}
+		return r
+	})
+	c.in = bufio.NewReader(transform.NewReader(c.in, transform.Chain(unicode.BOMOverride(transform.Nop), returnsAsNewlines)))
 	for ctx.Err() == nil {
 		line, err := c.readLine(ctx, "")
 		if line != "" {

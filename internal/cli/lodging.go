@@ -49,7 +49,12 @@ func (h *lodging) reach(ctx context.Context) (*link, error) {
 		return nil, err
 	case h.link = <-opened:
 	}
-	h.leave = func() { close(leaving); <-left }
+	h.leave = func() {
+		close(leaving)
+		if err := <-left; err != nil {
+			h.t.warnf("warning: %v", err)
+		}
+	}
 	if dir, err := h.link.cfg.Folder(); err == nil && !h.link.own && h.link.cfg.Server != "" && broker.Address(dir) == h.link.cfg.Server {
 		h.joined = dir
 	}

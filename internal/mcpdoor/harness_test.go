@@ -59,7 +59,9 @@ func newOffice(t *testing.T) *office {
 		bustest.Skill{Manifest: `{"id": "test/twice", "description": "Two in turn.", "run": {"workflow": [
 			{"id": "a", "skill": "test/mail", "args": {"to": "ann"}}, {"id": "b", "skill": "test/mail", "args": {"to": "bob"}, "after": ["a"]}]}, "side_effects": []}`},
 		bustest.Skill{Manifest: `{"id": "test/flaky", "description": "Loses its line.", "permission_level": "normal", "side_effects": []}`,
-			Handler: func(context.Context, json.RawMessage) (skills.Result, error) { return skills.Result{}, http.ErrHandlerTimeout }},
+			Handler: func(context.Context, json.RawMessage) (skills.Result, error) {
+				return skills.Result{}, http.ErrHandlerTimeout
+			}},
 		bustest.Skill{Manifest: `{"id": "test/slow", "description": "Dawdles.", "side_effects": []}`, Handler: func(ctx context.Context, args json.RawMessage) (skills.Result, error) {
 			result, err := read(ctx, args)
 			select {

@@ -22,6 +22,9 @@ type evidence struct {
 	keys    []string
 	results map[string]result
 	chains  map[string]*chain
+	replays map[string]replayed
+	// unverified is what is wrong with the exported bundle.
+	unverified error
 	// ended counts the runs that have an ended result.
 	ended int
 }
@@ -44,7 +47,7 @@ type chain struct {
 }
 
 func newEvidence(keys []string) *evidence {
-	return &evidence{keys: keys, results: map[string]result{}, chains: map[string]*chain{}}
+	return &evidence{keys: keys, results: map[string]result{}, chains: map[string]*chain{}, replays: map[string]replayed{}}
 }
 
 func nameIn(subject string) string {

@@ -62,7 +62,7 @@ func TestAShortFaultRun(t *testing.T) {
 	o := options{runs: 600, faults: 4, window: 100, seed: 2569, patience: patience}
 	r, err := faultRun(t.Context(), bin, folder(t), o, t.Output())
 	check(t, err)
-	if t.Logf("\n%s", r); !r.Passed || r.Chains != o.runs || r.Entries[paid] == 0 || r.Entries[denied] == 0 {
+	if t.Logf("\n%s", r); !r.Passed || r.Chains != o.runs || r.Replayed != o.runs || r.Entries[paid] == 0 || r.Entries[denied] == 0 {
 		t.Fail()
 	}
 	for _, role := range []role{serverRole, routerRole, workerRole} {

@@ -13,6 +13,9 @@ import (
 // judge holds what the bus has stored against the ledger.
 func judge(sent []order, ledger map[string][]entry, e *evidence) *report {
 	r := &report{Runs: map[bus.Status]int{}, Entries: map[event]int{}, Chains: len(e.chains), Objections: []string{}}
+	if e.unverified != nil {
+		r.Objections = append(r.Objections, fmt.Sprint("the exported bundle does not verify: ", e.unverified))
+	}
 	strays := map[string]bool{}
 	for name := range ledger {
 		strays[name] = true
@@ -61,6 +64,7 @@ func (r *report) judgeOrder(o order, entries []entry, e *evidence) (objections [
 	object(len(keys) > 0 && !o.reserves(), "reserved, which was not asked for")
 
 	c, res, want := e.chains[o.name()], e.results[o.name()], bus.Succeeded
+	again := e.replays[o.name()]
 	if o.deny {
 		want = bus.Denied
 	}
@@ -79,7 +83,12 @@ func (r *report) judgeOrder(o order, entries []entry, e *evidence) (objections [
 		object(true, "its result is of record %d, but its chain has %d", res.revision, c.Length)
 	case res.status != want:
 		object(true, "it ended as %s, not %s: %v", res.status, want, res.cause)
+	case again.parting != nil:
+		object(true, "its replay parts %v", again.parting)
+	case again.status != c.status || again.records < c.Length: // a late report may have come before the export
+		object(true, "it ended as %s in %d records, but its export replays to %q in %d", c.status, c.Length, again.status, again.records)
 	default:
+		r.Replayed++
 		object(o.reserves() && len(keys) == 0, "it ended as %s, but nothing was reserved", want)
 		object(o.pays() && !o.deny && counts[paid] == 0, "it succeeded, but nothing was paid")
 		object(!o.deny && res.output != o.name(), "its output is that of %q", res.output)

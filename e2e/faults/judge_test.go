@@ -11,6 +11,7 @@ import (
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/internal/replay"
 	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/tracing"
 )
@@ -24,6 +25,7 @@ type story struct {
 	// tamper may change a stored record, or drop it with nil.
 	tamper  func(position int, record []byte) []byte
 	results []bus.Run
+	replay  replayed
 }
 
 func TestTheJudgeObjects(t *testing.T) {
@@ -57,6 +59,9 @@ func TestTheJudgeObjects(t *testing.T) {
 		{"the stored results say", func(s *story) { s.results = slices.Insert(s.results, 0, bus.Run{Status: bus.Failed, Revision: 1}) }},
 		{"its chain has 3", func(s *story) { s.results[1].Revision = 4 }},
 		{"its output is that of", func(s *story) { s.results[1].Output = jsonx.Must(ticket{"west.r1"}) }},
+		{"its replay parts at record 2", func(s *story) { s.replay.parting = &replay.Parting{Position: 2} }},
+		{`its export replays to "" in 0`, func(s *story) { s.replay = replayed{} }},
+		{`its export replays to "failed"`, func(s *story) { s.replay.status = bus.Failed }},
 		{"no router has the key", func(s *story) { s.signer = tracing.NewSigner() }},
 		{"signature of record 1", func(s *story) {
 			s.tamper = func(_ int, record []byte) []byte { return bytes.Replace(record, []byte("true"), []byte("false"), 1) }
@@ -69,6 +74,7 @@ func TestTheJudgeObjects(t *testing.T) {
 			order: order{Key: key, asks: threeSteps}, signer: signer, statuses: []bus.Status{bus.Running, bus.NeedsApproval, bus.Succeeded},
 			entries: []entry{{Event: acknowledged}, {Event: reserved, Key: "k"}, {Event: approved}, {Event: paid, Attempt: 1}},
 			tamper:  func(_ int, record []byte) []byte { return record },
+			replay:  replayed{status: bus.Succeeded, records: 3},
 			results: []bus.Run{{Status: bus.NeedsApproval, Revision: 2}, {Status: bus.Succeeded, Revision: 3, Output: jsonx.Must(ticket{key.Tokens()})}},
 		}
 		c.spoil(&s)
@@ -80,6 +86,7 @@ func TestTheJudgeObjects(t *testing.T) {
 				e.addRecord(prefix.Trace(key), status, stored)
 			}
 		}
+		e.replays[key.Tokens()] = s.replay
 		for _, run := range s.results {
 			e.addResult(prefix.Result(key), jsonx.Must(run))
 		}

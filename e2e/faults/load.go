@@ -235,6 +235,13 @@ func (l *load) finish() (*report, error) {
 	if err := l.evidence.gather(l.cluster.ctx, l.js, int(l.ended.Load()), l.patience); err != nil {
 		return nil, errors.Join(context.Cause(l.cluster.ctx), err)
 	}
+	auditor, err := bus.New(l.js.Conn(), nil)
+	if err == nil {
+		err = l.evidence.replayAll(l.cluster.ctx, auditor, l.path("logs", "trace.jsonl"), l.patience)
+	}
+	if err != nil {
+		return nil, errors.Join(context.Cause(l.cluster.ctx), err)
+	}
 	l.bank.mu.Lock()
 	defer l.bank.mu.Unlock()
 	r := judge(l.sent, l.bank.ledger, l.evidence)

@@ -55,6 +55,9 @@ func command(ctx context.Context) (status int) {
 		return 2
 	}
 	dir, err := os.MkdirTemp(*parent, "skillbus-faults-")
+	if err == nil {
+		dir, err = filepath.Abs(dir) // a router reads a relative path from its config's folder
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1

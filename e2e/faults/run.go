@@ -62,6 +62,7 @@ type report struct {
 	Repeats        int     `json:"idempotent_repeats"`
 	Chains         int     `json:"chains"`
 	Records        int     `json:"records"`
+	Replayed       int     `json:"replayed"`
 	Seconds        float64 `json:"seconds"`
 	SlowestSeconds float64 `json:"slowest_run_seconds"`
 	// Objections are the broken promises.
@@ -85,7 +86,7 @@ func (r *report) String() string {
 	}
 	row("reviews", "%s", tally(r.Reviews))
 	row("ledger", "%s; %d idempotent repeats", tally(r.Entries), r.Repeats)
-	row("trace", "%d records in %d chains", r.Records, r.Chains)
+	row("trace", "%d records in %d chains; %d runs replayed from an export", r.Records, r.Chains, r.Replayed)
 	row("time", "%s under load, %.0f runs a second; the slowest run took %.0fs",
 		time.Duration(r.Seconds)*time.Second, float64(r.Acknowledged)/r.Seconds, r.SlowestSeconds)
 	const shown = 30
@@ -93,7 +94,7 @@ func (r *report) String() string {
 		row("broken", "%s", objection)
 	}
 	if r.Passed {
-		row("PASS", "no run lost or stuck, no effect twice or unapproved, every result stored, every chain verified")
+		row("PASS", "no run lost or stuck, no effect twice or unapproved, every result stored, every chain verified and replayed")
 	} else {
 		row("FAIL", "%d objections", len(r.Objections))
 	}

@@ -18,12 +18,12 @@ import (
 )
 
 type replayCmd struct {
-	File   string   `arg:"" help:"A bundle that trace export wrote."`
-	Key    []string `help:"A public key that the bundle must be signed with, or a file of keys; may be repeated." placeholder:"KEY" sep:"none"`
-	RunID  string   `name:"run" help:"Only this run, record by record." placeholder:"ID"`
-	Caller string   `help:"Only this caller's runs." placeholder:"NAME"`
-	Cases  string   `help:"Also write the runs as cases for skillbus eval, to a new file." placeholder:"FILE" xor:"mode"`
-	JSON   bool     `help:"Print JSON."`
+	File   string  `arg:"" help:"A bundle that trace export wrote, or - for standard input."`
+	Key    keyList `help:"A public key that the bundle must be signed with, or a file of keys; may be repeated." placeholder:"KEY"`
+	RunID  string  `name:"run" help:"Only this run, record by record." placeholder:"ID"`
+	Caller string  `help:"Only this caller's runs." placeholder:"NAME"`
+	Cases  string  `help:"Also write the runs as cases for skillbus eval, to a new file." placeholder:"FILE" xor:"mode"`
+	JSON   bool    `help:"Print JSON."`
 
 	Against []string      `help:"Route the requests over these skills, or builtin:office, and list what changes; may be repeated." placeholder:"PATH" sep:"none" xor:"mode" group:"Trying a change"`
 	Config  string        `help:"The policy, model and encoder to try ($$SKILLBUS_CONFIG; default: each run's own policy)." placeholder:"FILE" group:"Trying a change"`
@@ -52,28 +52,27 @@ func (c *replayCmd) Validate() error {
 	return nil
 }
 
-func (c *replayCmd) Run(ctx context.Context, t *terminal) error {
+func (c *replayCmd) Run(ctx context.Context, t *terminal) (err error) {
 	t.json = c.JSON
-	keys, err := c.Key, error(nil)
-	if err != nil {
-		return err
+	file := os.Stdin
+	if c.File != "-" {
+		if file, err = os.Open(c.File); err != nil {
+			return err
+		}
+		defer file.Close()
 	}
-	file, err := os.Open(c.File)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
+	defer context.AfterFunc(ctx, func() { _ = file.Close() })() // an interrupt ends the reading
 	if len(c.Against) > 0 {
-		return c.try(ctx, t, file, keys)
+		return c.try(ctx, t, file)
 	}
-	return c.replay(ctx, t, c.runs(file, keys))
+	return c.replay(ctx, t, c.runs(file))
 }
 
 // runs reads the file from its start each time, and names it in errors.
-func (c *replayCmd) runs(file *os.File, keys []string) iter.Seq2[*replay.Run, error] {
+func (c *replayCmd) runs(file *os.File) iter.Seq2[*replay.Run, error] {
 	return func(yield func(*replay.Run, error) bool) {
 		_, _ = file.Seek(0, io.SeekStart) // a pipe is read only once
-		for run, err := range replay.Bundle(file, keys) {
+		for run, err := range replay.Bundle(file, c.Key) {
 			if err != nil {
 				err = fmt.Errorf("%s: %w", c.File, err)
 			}
@@ -106,7 +105,7 @@ func (c *replayCmd) warnUnpinned(t *terminal) {
 	}
 }
 
-func (c *replayCmd) try(ctx context.Context, t *terminal, file *os.File, keys []string) error {
+func (c *replayCmd) try(ctx context.Context, t *terminal, file *os.File) error {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return usagef("--against reads the bundle twice, so %s must be a file and not a pipe", c.File)
 	}
@@ -126,7 +125,7 @@ func (c *replayCmd) try(ctx context.Context, t *terminal, file *os.File, keys []
 	}
 	setup.Timeout, setup.Only, setup.Progress = c.Timeout, c.picks, t.runProgress()
 	t.status("Reading the bundle…")
-	report, err := trial.Run(ctx, c.runs(file, keys), setup)
+	report, err := trial.Run(ctx, c.runs(file), setup)
 	switch {
 	case err != nil:
 		return err
@@ -134,7 +133,7 @@ func (c *replayCmd) try(ctx context.Context, t *terminal, file *os.File, keys []
 		return c.errNoRuns()
 	}
 	c.warnUnpinned(t)
-	t.printTrial(report, len(keys) > 0)
+	t.printTrial(report, len(c.Key) > 0)
 	if report.Skipped == report.Runs || failures[cmp.Or(c.FailOn, "any")](report) > 0 {
 		return exitFailed
 	}

@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/examples/office"
 	"github.com/skillbus/skillbus/internal/bustest"
@@ -24,7 +22,6 @@ import (
 	"github.com/skillbus/skillbus/router/decide"
 	"github.com/skillbus/skillbus/router/prefilter"
 	"github.com/skillbus/skillbus/skills"
-	"github.com/skillbus/skillbus/tracing"
 	"github.com/skillbus/skillbus/worker"
 )
 
@@ -101,35 +98,11 @@ func (s *stage) act(run *bus.Run, verb func(*bus.Client, context.Context, bus.Ac
 // runs are those recorded up to the first call.
 func (s *stage) runs() iter.Seq2[*replay.Run, error] {
 	if s.bundle == nil {
-		s.bundle = s.export()
+		var out bytes.Buffer
+		must(s.Client("").Export(s.Ctx, bus.Export{}, &out))
+		s.bundle = out.Bytes()
 	}
 	return func(yield func(*replay.Run, error) bool) { replay.Bundle(bytes.NewReader(s.bundle), nil)(yield) }
-}
-
-func (s *stage) export() []byte {
-	stream := must(must(jetstream.New(s.Conn())).Stream(s.Ctx, "AGENT_TRACE"))
-	var runs []*tracing.Run
-	for seq := uint64(1); seq <= stream.CachedInfo().State.LastSeq; seq++ {
-		var r tracing.Record
-		_ = json.Unmarshal(must(stream.GetMsg(s.Ctx, seq)).Data, &r)
-		i := slices.IndexFunc(runs, func(x *tracing.Run) bool { return x.Caller == r.Caller && x.ID == r.Run })
-		if i < 0 {
-			i, runs = len(runs), append(runs, &tracing.Run{Caller: r.Caller, ID: r.Run, Manifests: map[string]tracing.Manifest{}, Policies: map[string]json.RawMessage{jsonx.Digest(&s.opts.Policy): jsonx.Must(s.opts.Policy)}})
-		}
-		runs[i].Records = append(runs[i].Records, r)
-		for _, k := range s.skills {
-			if bytes.Contains(r.Body, []byte(k.Digest())) {
-				runs[i].Manifests[k.Digest()] = tracing.Manifest{Manifest: jsonx.Must(k.Published()), Content: k.Content}
-			}
-		}
-	}
-	var out bytes.Buffer
-	w := tracing.NewWriter(&out, tracing.NewSigner(), tracing.Header{})
-	for _, r := range runs {
-		_ = w.Write(r)
-	}
-	_ = w.Close()
-	return out.Bytes()
 }
 
 // world is what a trial is against. It starts as the recording's.

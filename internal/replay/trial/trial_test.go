@@ -1,7 +1,9 @@
 package trial
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"hash/fnv"
 	"math"
 	"net/http"
@@ -38,18 +40,21 @@ func TestTheSameSetupChangesNothing(t *testing.T) {
 	s.act(s.say(mailMarch, bus.NeedsApproval), (*bus.Client).Deny, "")
 	s.act(s.say(mailMarch, bus.NeedsApproval), (*bus.Client).Cancel, "")
 	s.act(s.say("convert dollars to euros", bus.NeedsInput), (*bus.Client).Answer, "40")
+	s.act(s.say("is the large room free tomorrow afternoon", bus.NeedsInput), (*bus.Client).Answer, "1")
 	s.say("book a room", bus.NeedsInput)
+	if run := s.say("what is the company policy on pet insurance", bus.Succeeded); len(run.Steps) < 2 {
+		t.Errorf("the run was not planned again: %+v", run.Steps)
+	}
 	s.say("tell me a joke", bus.NoMatch)
 	for _, req := range []bus.Request{
 		{Text: "find free time tomorrow"},
 		{Text: "find free time tomorrow", Timezone: "Pacific/Pago_Pago"},
 		{Text: "convert dollars to euros", Inputs: bustest.Args(`{"amount": 7}`)},
 		{Text: mailMarch, DryRun: true},
-		{Text: "what is the policy on pet insurance during remote work"},
 		{Text: "check the stock of laptops and don't convert 5 dollars unless it rains"},
 		{Text: convert, Timezone: "Nowhere"},
 		{Skill: "lab/flaky"}, {Skill: "lab/parent"}, {Skill: "lab/flow"}, {Skill: "lab/none"}, mailCall,
-		// LARGE {Plan: skills.Plan{{ID: "a", Skill: "lab/blob"}, {Skill: "text/word_count", Args: bustest.Args(`{"text": {"$from": "a", "path": "/text"}}`)}}},
+		{Plan: skills.Plan{{ID: "a", Skill: "lab/blob"}, {Skill: "text/word_count", Args: bustest.Args(`{"text": {"$from": "a", "path": "/text"}}`)}}},
 		{Conversation: "a", Text: mailMarch}, {Conversation: "a", Text: "make it April 2026"}, {Conversation: "a", Text: "yes"}, {Conversation: "a", Text: "never mind"},
 		{Conversation: "b", Text: "convert dollars to euros"}, {Conversation: "b", Text: "30"}, {Conversation: "b", Text: "make it 250"},
 		{ID: "first", Conversation: "c", Text: "book a room"}, {Conversation: "c", Text: stock},
@@ -67,7 +72,7 @@ func TestTheSameSetupChangesNothing(t *testing.T) {
 			kinds += string(record.Body[:min(len(record.Body), 4000)])
 		}
 	}
-	for _, kind := range []string{`"joined"`, `"turns"`, `"called"`, `"ticked"`, `"checked"`, `"rejected"`} {
+	for _, kind := range []string{`"joined"`, `"turns"`, `"called"`, `"ticked"`, `"checked"`, `"rejected"`, `"stored"`} {
 		if !strings.Contains(kinds, kind) {
 			t.Errorf("the recording has no %s", kind)
 		}
@@ -181,6 +186,15 @@ func TestChangesOfPolicy(t *testing.T) {
 		return s.try(func(w *world) { w.Policy = new(rules()); edit(w.Policy) })
 	}
 	unchanged(t, s.try(same))
+	var own bytes.Buffer
+	must(s.Client("shop").Export(s.Ctx, bus.Export{}, &own))
+	alone := func(yield func(*replay.Run, error) bool) { replay.Bundle(bytes.NewReader(own.Bytes()), nil)(yield) }
+	if _, err := s.attempt(alone, same); !errors.Is(err, errNoPolicy) {
+		t.Errorf("one caller's bundle, with no policy to try, gives %v", err)
+	}
+	unchanged(t, must(s.attempt(alone, func(w *world) { w.Policy = new(rules()) })))
+	expect(t, "no policy to compare with", must(s.attempt(alone, func(w *world) { w.Policy = new(rules()); w.Policy.Callers["shop"] = policy.Caller{} })),
+		"by ?policy() it is another one", "!skill(")
 	unchanged(t, under(func(p *policy.Policy) { p.Limits.Rate = 5 }))
 	for name, c := range map[string]struct {
 		edit func(*policy.Policy)

@@ -6,13 +6,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/router/internal/runindex"
 	"github.com/skillbus/skillbus/router/machine"
 )
-
-// statusHeader on a record is the run's status after it.
-const statusHeader = wire.StatusHeader
 
 // ListingHeader goes on the record that leads to a state. A tool that writes a trace
 // needs it, or its runs are not listed.
@@ -23,7 +19,7 @@ var listingHeader = ListingHeader
 // enlist has nothing to write: the index is made from the records' headers.
 func (t *turn) enlist(bool) error { return nil }
 
-// unlist takes a run out of the index, once its records are removed.
+// unlist takes a run that is being removed out of the index. Only its Updated is read.
 func (r *Router) unlist(ctx context.Context, s *machine.State) error {
 	return r.streams.list.Remove(ctx, s.Updated)
 }

@@ -3,6 +3,7 @@ package runindex
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -12,6 +13,8 @@ const (
 	// sealTime is how long a walk works on an index that is behind. What is left
 	// it reads from the trace's headers.
 	sealTime = 250 * time.Millisecond
+	// mostAhead is how many blocks a walk fetches at once.
+	mostAhead = 32
 )
 
 // Walk goes through the records that pass a filter, the latest first.
@@ -25,6 +28,7 @@ type Walk struct {
 	first    uint64
 	tail     scan
 	caughtUp bool
+	ahead    block
 	// replaced is what records outside the sealed blocks say of earlier ones.
 	replaced map[uint64]bool
 	// entries are those of the block that the last hits came from, if loaded is set.
@@ -95,6 +99,7 @@ func (w *Walk) load(ctx context.Context, b block) ([]entry, error) {
 		w.caughtUp = true
 	}
 	if b < block(x.sealed.Load()) {
+		w.readAhead(ctx, b)
 		return x.sealedBlock(ctx, b)
 	}
 	s, err := x.scan(ctx, newScan(b), b.last())
@@ -102,6 +107,27 @@ func (w *Walk) load(ctx context.Context, b block) ([]entry, error) {
 		w.replaced[sequence] = true
 	}
 	return s.entries, err
+}
+
+// readAhead fetches a block that is not cached together with some before it, the more
+// the longer the walk has been. Whatever fails here is tried again in its turn.
+func (w *Walk) readAhead(ctx context.Context, b block) {
+	x := w.x
+	if _, cached := x.cache.GetIfPresent(b); cached {
+		return
+	}
+	w.ahead = min(2*w.ahead+1, mostAhead)
+	var reads sync.WaitGroup
+	for next := b - min(w.ahead-1, b-blockOf(w.first)); next <= b; next++ {
+		if _, cached := x.cache.GetIfPresent(next); !cached {
+			reads.Go(func() {
+				if entries, _, ok, _ := x.stored(ctx, next); ok {
+					x.cache.Set(next, entries)
+				}
+			})
+		}
+	}
+	reads.Wait()
 }
 
 // Mend takes the last hits that a later record of their run has replaced, and whether

@@ -89,12 +89,11 @@ func (t *temporalSystem) prepare(_ context.Context, plan load.Plan, _ int) (load
 // held counts the bytes of histories alone, since the file grows by checkpoints.
 func (t *temporalSystem) held(ctx context.Context) (holding, error) {
 	for t.holding.runs < t.started.Load() {
-		found, err := t.client.DescribeWorkflowExecution(ctx, strconv.FormatInt(t.holding.runs+1, 10), "")
-		info := found.GetWorkflowExecutionInfo()
-		if err != nil || info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_COMPLETED {
+		found, err := t.client.DescribeWorkflow(ctx, strconv.FormatInt(t.holding.runs+1, 10), "")
+		if err != nil || found.Status != enums.WORKFLOW_EXECUTION_STATUS_COMPLETED {
 			return t.holding, err
 		}
-		t.holding = holding{t.holding.runs + 1, t.holding.bytes + info.GetHistorySizeBytes()}
+		t.holding = holding{t.holding.runs + 1, t.holding.bytes + found.RawResponse.GetWorkflowExecutionInfo().GetHistorySizeBytes()}
 	}
 	return t.holding, nil
 }

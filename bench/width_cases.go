@@ -82,7 +82,7 @@ func widthCases() []widthCase {
 			command(byRuns, flat, "trace export --run $RUN -o $OUT"),
 			after(byRuns, linear, "trace verify $IT --key trace.pub", (*trial).bundle),
 			after(byRuns, linear, "trace replay $IT", (*trial).bundle),
-			after(byRuns, linear, "trace replay $IT --against pack", (*trial).bundle),
+			after(byRuns, linear, "trace replay $IT --against pack --against go.json", (*trial).bundle),
 			command(byRuns, linear, "trace tail --all --no-follow"),
 			command(byRuns, flat, "trace tail --run $RUN --no-follow"),
 			command(byRuns, flat, "trace key"),

@@ -77,7 +77,7 @@ def parent(params, ctx):
     return [ctx.call("` + goSkill + `", {"n": n, "data": ""}) for n in range(params["calls"])]
 `
 
-// writeInputs writes the pack, cases for eval, and the same skills as an MCP server's tools.
+// writeInputs writes the pack, the Go skill's manifest, cases for eval, and the same skills as an MCP server's tools.
 func (s *stage) writeInputs(backend string, steps int) error {
 	var pack, cases, tools []string
 	for i := range s.skills {
@@ -103,6 +103,7 @@ func (s *stage) writeInputs(backend string, steps int) error {
 		"pack/kit/skills.yaml":  manifests,
 		"pack/kit/kit.py":       kitPython,
 		"pack/kit/reply.md":     "Reply briefly.",
+		"go.json":               `{"id": "` + goSkill + `", "description": "No-op for skillbus bench.", "permission_level": "read_only"}`,
 		"cases.jsonl":           strings.Join(cases[:min(len(cases), 20)], "\n"),
 		"tools.json":            `{"tools": [` + strings.Join(tools, ",") + "]}",
 		"limits.yaml":           "limits: {steps: 500, calls_per_skill: 500}",

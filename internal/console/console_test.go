@@ -83,7 +83,7 @@ func weeklyReport(d *desk) {
 	d.see(".plan .node.good", "query_sales_data", "generate_report")
 	d.see(".plan .node.warn", "send_email")
 	d.see(".bars .chosen", "mail/send_email")
-	d.see(".timeline li", "Decided by", "no mismatch")
+	d.see(".timeline li", "decided by", "no mismatch")
 	if n := eval[int](d, `document.querySelectorAll(".plan .edge").length`); n != 2 || len(d.mails()) != 0 {
 		d.Fatalf("want 2 edges and no mail yet, got %d and %v", n, d.mails())
 	}
@@ -95,9 +95,10 @@ func weeklyReport(d *desk) {
 	if len(d.mails()) != 1 {
 		d.Fatalf("want one mail, got %v", d.mails())
 	}
-	d.click(".plan .node", "generate_report")
-	d.see(".steps [open] .prose h3", "Weekly sales report")
-	d.see(".steps [open] .prose td", "laptop")
+	d.see(".result .prose h3", "Weekly sales report")
+	d.see(".result .prose td", "laptop")
+	d.click(".plan .node", "send_email")
+	d.see(".steps [open]", "Approved by")
 	d.shoot("run-done")
 }
 
@@ -166,7 +167,9 @@ func inbox(d *desk) {
 }
 
 func lists(d *desk) {
-	d.offer(bustest.Skill{Manifest: `{"id": "bank/audit", "version": "1.2.0", "description": "Audits the books.", "permission_level": "read_only"}`})
+	d.offer(bustest.Skill{Manifest: `{"id": "bank/audit", "version": "1.2.0", "description": "Audits the books.", "permission_level": "read_only"}`},
+		bustest.Skill{Manifest: `{"id": "bank/digest", "description": "Reports.", "run": {"workflow": [
+			{"id": "a", "skill": "sales/query_sales_data"}, {"skill": "reporting/generate_report", "args": {"data": {"$from": "a"}}}]}}`})
 	d.open("runs")
 	d.see(".row", weekly, "小王")
 	must(d.client.Submit(d.Context(), bus.Request{ID: "stuck", Plan: skills.Plan{
@@ -181,6 +184,10 @@ func lists(d *desk) {
 	d.click(".row", "Running")
 	d.see(".notice", "bank/audit 1.2.0 has no worker")
 	d.shoot("run-stuck")
+	flow := d.ask(bus.Succeeded, bus.Request{Plan: skills.Plan{{ID: "flow", Skill: "bank/digest"}, {Skill: "text/word_count", Args: bustest.Args(`{"text": {"$from": "flow", "path": "/markdown"}}`)}}})
+	d.open("run?id=" + flow.ID)
+	d.until(`document.querySelectorAll(".plan .node.good").length === 4`)
+	d.shoot("run-workflow")
 
 	d.open("skills")
 	d.see(".row", "1 worker", "No worker", "v1.2.0", "0 queued", "warning")
@@ -191,7 +198,7 @@ func lists(d *desk) {
 	d.see("main", "Takes", "No findings")
 	d.shoot("skill")
 	d.open("findings")
-	d.see(".findings .notice", "bank/pay", "trigger-missing")
+	d.see(".findings .card", "bank/pay", "trigger-missing")
 	d.shoot("findings")
 	d.open("run?id=nothing")
 	d.see("[role=alert]", "nothing")

@@ -11,6 +11,16 @@ function outputOf(run, { output, output_ref: ref }, title) {
   return output !== undefined && outputView(title, output);
 }
 
+/** A run that ends by sending a report has a receipt as its output, so the report is shown too. */
+function resultCards(run) {
+  const isReport = ({ output }) => typeof output?.markdown === "string";
+  const earlier = !isReport(run) && run.steps.findLast(isReport);
+  return [
+    h("section.card", run.output === null && !run.output_ref ? run.summary : outputOf(run, run, h("h2", "Result"))),
+    earlier && h("section.card", outputOf(run, earlier, h("h2", `From ${earlier.skill}`))),
+  ];
+}
+
 function stepDetails(run, step) {
   const args = (value) => argumentsView(h("h3", "Arguments"), value);
   const large = abridged(step.args) && step.attempts > 0;
@@ -21,8 +31,8 @@ function stepDetails(run, step) {
     }),
     step.error && failure(step.error),
     step.weak && notice("warn", "The skill doubted this result."),
-    large ? fetched(0, () => ofRun(run, "output", { step: step.id, part: "args" }).then(args)) : Object.keys(step.args ?? {}).length > 0 && args(step.args),
     outputOf(run, step, h("h3", "Output")),
+    large ? fetched(0, () => ofRun(run, "output", { step: step.id, part: "args" }).then(args)) : Object.keys(step.args ?? {}).length > 0 && args(step.args),
     step.log && h("div.viewer", h("header", h("h3", "Log")), h("pre.json", step.log.join("\n"))),
   ];
 }
@@ -70,7 +80,7 @@ function entryRow(entry, start) {
   const tone = entry.status !== "running" ? lookOf(entry.status).tone : entry.kind === "acted" ? "info" : "quiet";
   return h(`li.${tone}`,
     h("time.muted", { datetime: entry.time, title: entry.time }, "+" + duration(Math.max(new Date(entry.time) - start, 0))),
-    h("div", h("p", entry.by ? entry.text : sentence(entry.text)), entry.followed && h("p.muted", "→ " + entry.followed.join(", "))));
+    h("div", h("p", entry.text), entry.followed && h("p.muted", "→ " + entry.followed.join(", "))));
 }
 
 function cancelButton(run, trouble) {
@@ -93,7 +103,7 @@ function runView(level) {
   const title = h(level, { tabindex: -1 });
   const state = h("div.line", { role: "status" });
   const [about, tools, trouble, decision] = [h("div"), h("div"), h("div"), h("aside")];
-  const [notes, waits, result] = [h("div.stack"), h("div.stack"), h("div.result")];
+  const [notes, waits, result] = [h("div.stack"), h("div.stack"), h("div.result.stack")];
   const [steps, timeline] = [h("div.steps"), h("ol.timeline")];
   const [graph, showGraph] = planGraph(({ id }) => {
     const row = [...steps.children].find((child) => child.dataset.step === id);
@@ -118,8 +128,7 @@ function runView(level) {
     const waited = waits.children.length;
     showWaits(run.waiting);
     if (waits.children.length < waited && document.activeElement === document.body) title.focus(); // it went with its card
-    redraw(result, run.status === "succeeded" && !run.dry_run, (done) => done &&
-      h("section.card", run.output === null && !run.output_ref ? h("div.body", run.summary) : outputOf(run, run, h("h2", "Result"))));
+    redraw(result, run.status === "succeeded" && !run.dry_run, (done) => done && resultCards(run));
     plan.hidden = run.steps.length === 0;
     showGraph(run.steps);
     showSteps(run.steps);

@@ -6,9 +6,9 @@ import { json } from "./value.js";
 
 /** Follows Manifest.IsRead and AsksFirst. */
 function effectTag({ permission_level: level, side_effects: effects, run }) {
-  if (effects?.length > 0 || level === "sensitive_action" || (!level && !effects && !run?.workflow)) return tag("warn", "Asks first");
+  if (effects?.length > 0 || level === "sensitive_action" || (!level && !effects && !run?.workflow)) return tag("info", "Asks first");
   if (run?.workflow) return tag("quiet", "Workflow");
-  return level === "normal" ? tag("info", "Runs unasked") : tag("quiet", "Reads");
+  return tag("quiet", level === "normal" ? "Runs unasked" : "Reads");
 }
 
 const workersOf = (skill) => (skill.workers > 0 ? counted(skill.workers, "worker") : tag("bad", "No worker"));
@@ -76,8 +76,8 @@ export async function skills({ params: { filter = "", after }, signal }) {
   return [heading("Skills", [count, lint], h("label.search", icon("search"), search, h("kbd", "/"))), list, below];
 }
 
-const findingNotice = (finding, withSkill) => notice(finding.severity === "error" ? "bad" : "warn",
-  h("p", withSkill && [skillLink(finding.skill), ": "], withSkill ? finding.message : sentence(finding.message)),
+const findingNotice = (finding) => notice(finding.severity === "error" ? "bad" : "warn",
+  h("p", finding.severity === "error" && h("strong", "Error: "), sentence(finding.message)),
   h("p.muted", finding.fix, " ", h("span.mono", `[${finding.rule}]`)));
 
 /** Fills a box with findings once the catalogue has been checked. */
@@ -95,18 +95,20 @@ function findingsBox(params, signal, draw) {
 export async function findings({ params: { offset }, signal }) {
   return h("div.narrow", backTo("skills", "Skills"), heading("Lint findings", "What makes a skill hard to route to, unsafe or unable to run."),
     findingsBox({ offset, limit: 50 }, signal, (report) => [
-      report.findings.map((finding) => findingNotice(finding, true)),
+      [...Map.groupBy(report.findings, (finding) => finding.skill)].map(([id, own]) => card(skillLink(id), own.map(findingNotice))),
       report.findings.length === 0 && empty("check", "No findings", "Every skill that you may use passes."),
       pager(offset && linkTo("findings"), report.next && linkTo("findings", { offset: report.next }), "Next"),
     ]));
 }
 
+const typeOf = (field) => (field.enum?.map((value) => JSON.stringify(value)) ?? [field.type ?? "any"].flat()).join(" | ") + (field.format ? ` (${field.format})` : "");
+
 function schemaCard(title, schema) {
   if (!schema) return null;
   const rows = Object.entries(schema.properties ?? {}).map(([name, field]) => h("div",
     h("dt", name, schema.required?.includes(name) && h("span.required", { title: "required" }, " *")),
-    h("dd", h("span.mono.muted", field.enum?.map((value) => JSON.stringify(value)).join(" | ") ?? [field.format ?? field.type ?? "any"].flat().join(" | ")), " ", field.description)));
-  return card(title, rows.length > 0 && h("dl.fields", rows), h("details.rest", h("summary", "JSON Schema"), json(schema)));
+    h("dd", field.description, h("span.mono.muted", typeOf(field)))));
+  return card(title, rows.length > 0 && h("dl.fields.schema", rows), h("details.rest", h("summary", "JSON Schema"), json(schema)));
 }
 
 export async function skill({ params: { id = "" }, signal }) {
@@ -129,6 +131,6 @@ export async function skill({ params: { id = "" }, signal }) {
           Source: info.source, Digest: h("span.mono", { title: info.digest }, info.digest.slice(0, 12)),
         })),
         card("Lint", findingsBox({ skills: info.id }, signal, (report) =>
-          (report.findings.length > 0 ? report.findings.map((finding) => findingNotice(finding, false)) : h("p.muted", "No findings.")))))),
+          (report.findings.length > 0 ? report.findings.map(findingNotice) : h("p.muted", "No findings.")))))),
   ];
 }

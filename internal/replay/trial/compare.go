@@ -127,9 +127,9 @@ func (s *shadow) judge(d *difference) *finding {
 	for _, f := range s.frames[s.was.Position:] {
 		whole.take(f.Input, f.State)
 	}
-	old, now := whole.calls(), s.is.calls()
+	old, now := withSkipped(whole, whole.calls()), s.is.calls()
 	f := &finding{used: distinct(idsOf(old)), setup: s.setupCauses()}
-	effects := newEffects(whole, s.is, d != nil)
+	effects := newEffects(whole, s.is, s.was.Stop != nil)
 	if d == nil && len(effects) == 0 {
 		return f
 	}
@@ -156,9 +156,10 @@ func (s *shadow) judge(d *difference) *finding {
 }
 
 // newEffects lists what the shadow may do to the world, and the recorded run did not or only after asking.
-func newEffects(was, is side, parted bool) (effects []Effect) {
+// Unless that run had stopped where the shadow stands, it too was heading for the steps that it dropped.
+func newEffects(was, is side, stopped bool) (effects []Effect) {
 	old := was.calls()
-	if !parted {
+	if !stopped {
 		old = withSkipped(was, old)
 	}
 	for _, c := range is.calls() {
@@ -181,8 +182,7 @@ func newEffects(was, is side, parted bool) (effects []Effect) {
 	return effects
 }
 
-// withSkipped adds the steps that a run dropped later on. A shadow that could not be
-// followed that far still has them.
+// withSkipped adds the steps that a run planned and then dropped.
 func withSkipped(s side, calls []call) []call {
 	for i := range s.Steps {
 		if st := &s.Steps[i]; !slices.ContainsFunc(calls, func(c call) bool { return c.step == st }) {
@@ -203,7 +203,7 @@ func howItDiffers(was, is side, old, c call, acts bool) How {
 		return Unasked
 	case acts && (old.IsRead() || len(without(c.SideEffects, old.SideEffects)) > 0):
 		return Declared
-	case acts && reached && !wasReached && old.step != nil && old.step.Phase == machine.Asking:
+	case acts && reached && !wasReached && old.step != nil:
 		return Reached
 	}
 	return ""

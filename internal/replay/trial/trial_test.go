@@ -170,6 +170,21 @@ func TestChangesOfSkills(t *testing.T) {
 	}
 }
 
+func TestARunThatWasGivenUpStillCounts(t *testing.T) {
+	s := newStage(t, router.Options{})
+	s.act(s.say("book a room", bus.NeedsInput), (*bus.Client).Cancel, "")
+	require := func(list string) func(*world) {
+		return func(w *world) {
+			w.edit("rooms/book_room", func(m *skills.Manifest) {
+				m.InputSchema = must(skills.ArgsOf(m.InputSchema)).With(skills.Args{"required": []byte(list)}).JSON()
+			})
+		}
+	}
+	expect(t, "gone", s.try(func(w *world) { w.remove("rooms/book_room") }), "-[rooms/book_room]")
+	expect(t, "another question", s.try(require(`["date"]`)), "1 arguments:", "+[] -[]", "!effect")
+	expect(t, "no question", s.try(require(`[]`)), "effect rooms/book_room reached asks=true")
+}
+
 func TestChangesOfPolicy(t *testing.T) {
 	rules := func() policy.Policy {
 		return policy.Policy{Callers: map[string]policy.Caller{

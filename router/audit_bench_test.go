@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/metrics"
 	"strconv"
 	"strings"
@@ -78,6 +79,7 @@ func measureAudit(b *testing.B, name string, runs int, work func() (records int,
 		return sample[0].Value.Uint64()
 	}
 	b.Run(name, func(b *testing.B) {
+		runtime.GC()
 		before, done := live(), make(chan struct{})
 		peak := before
 		var watching sync.WaitGroup

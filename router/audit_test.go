@@ -254,7 +254,7 @@ func TestExportOfRunsThatEndMuchLater(t *testing.T) {
 	b := newAuditBus(t, router.Options{})
 	var waiting []*bus.Run
 	var ids []string
-	for i := range 34 {
+	for i := range 44 {
 		ids = append(ids, fmt.Sprint("r", i))
 		waiting = append(waiting, b.ask(bus.NeedsApproval, bus.Request{
 			ID: ids[i], Skill: "mail/send", Args: bustest.Args(`{"to": "x"}`), Inputs: skills.Args{"pad": jsonx.Must(strings.Repeat("x", 400<<10))},
@@ -266,12 +266,25 @@ func TestExportOfRunsThatEndMuchLater(t *testing.T) {
 	if summary := b.expectRuns(tracing.Filter{}, ids...); summary.Open != 0 || summary.Records != 2*len(ids) {
 		t.Errorf("got %+v", summary)
 	}
+	// The export's consumer is lost while the asker is slow.
+	in, out := io.Pipe()
+	go func() {
+		_, err := b.client.Export(b.Ctx, bus.Export{}, out)
+		_ = out.CloseWithError(err)
+	}()
+	start := bustest.Must(io.ReadAll(io.LimitReader(in, 1)))
+	for name := range b.stream("TRACE").ConsumerNames(b.Ctx).Name() {
+		_ = b.js.DeleteConsumer(b.Ctx, "AGENT_TRACE", name) // it may have gone
+	}
+	if _, summary := b.read(append(start, bustest.Must(io.ReadAll(in))...)); summary.Records != 2*len(ids) {
+		t.Errorf("got %+v", summary)
+	}
 	// An asker that gives up frees its place.
 	full := errors.New("the disk is full")
 	for range 6 {
 		bustest.Eventually(t, "an export begins", func() bool {
 			in, out := io.Pipe()
-			in.CloseWithError(full)
+			_ = in.CloseWithError(full)
 			_, err := b.client.Export(b.Ctx, bus.Export{Filter: tracing.Filter{Run: "r0"}}, out)
 			return errors.Is(err, full)
 		})

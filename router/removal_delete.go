@@ -141,12 +141,11 @@ func (d *deleter) deleteEcho(key wire.Key) error {
 	return err
 }
 
+// deleteAll goes message by message. After a purge of several, the server counts anew what
+// each of the stream's consumers has left to read, which takes longer the larger the stream.
 func (d *deleter) deleteAll(s span, subject string) error {
-	switch {
-	case s.stream.CachedInfo().State.Msgs == 0:
+	if s.stream.CachedInfo().State.Msgs == 0 {
 		return nil
-	case d.cause == tracing.Retention:
-		return s.stream.Purge(d.ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(s.through+1))
 	}
 	return wire.Each(d.ctx, s.stream, subject, 0, func(msg *jetstream.RawStreamMsg) error {
 		if msg.Sequence > s.through {

@@ -111,7 +111,7 @@ func TestTwoRoutersRetainAtOnce(t *testing.T) {
 	b.Router(router.Options{Retention: 20 * time.Millisecond})
 	bustest.Eventually(t, "the ended runs are gone", func() bool {
 		_, summary := b.read(b.bundle(bus.Export{})) // each export on the way verifies
-		return summary.Runs == 1
+		return summary.Runs == 1 && b.stream("TRACE").CachedInfo().State.Msgs == 1
 	})
 	if got := b.expectRuns(tracing.Filter{}, "open").Removals; len(got) != 1 || got[0].Runs != 21 || got[0].Cause != tracing.Retention || b.holders("gone-") != nil {
 		t.Errorf("got %+v; still in %v", got, b.holders("gone-"))

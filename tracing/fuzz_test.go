@@ -1,12 +1,14 @@
 package tracing_test
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -43,6 +45,20 @@ func FuzzRecord(f *testing.F) {
 		same := string(stored) == string(jsonx.Must(signed)) && string(r.Body) == string(signed.Body)
 		if err == nil && r.Key == signed.Key && (!same || chain != end) || err != nil && (same || chain != start) {
 			t.Errorf("%s gives %+v, %v", data, chain, err)
+		}
+	})
+}
+
+// Whatever is not the signed bundle is refused with a Fault.
+func FuzzBundle(f *testing.F) {
+	f.Add(uint16(0), uint16(0), []byte("\n"))
+	f.Add(uint16(2000), uint16(700), []byte(`{"checkpoint":{"v":2}}`))
+	bundle := sample(f, false)
+	f.Fuzz(func(t *testing.T, at, drop uint16, put []byte) {
+		from := int(at) % len(bundle)
+		changed := slices.Concat(bundle[:from], put, bundle[min(from+int(drop), len(bundle)):])
+		if !bytes.Equal(bytes.TrimPrefix(changed, []byte("\uFEFF")), bundle) {
+			faultOf(t, changed, bothKeys)
 		}
 	})
 }

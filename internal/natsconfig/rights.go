@@ -89,7 +89,7 @@ func workerRights(p wire.Prefix, namespaces []string) Rights {
 // AllStreams are Streams, and that of the records of removals.
 func AllStreams(p wire.Prefix) []string { return append(Streams(p), p.Stream("REMOVALS")) }
 
-// routerRights delete no stream, and never take back the record of a removal.
+// routerRights delete no stream, cannot purge the trace, and never take back the record of a removal.
 func routerRights(p wire.Prefix, namespaces []string) Rights {
 	r := Rights{
 		Publish:   []string{p.Subject(">"), p.Inboxes() + ".>", "$KV." + p.Stream("REGISTRY") + ".>", api("INFO")},
@@ -104,9 +104,9 @@ func routerRights(p wire.Prefix, namespaces []string) Rights {
 		if stream == p.Stream("REMOVALS") {
 			continue
 		}
-		r.Publish = append(r.Publish, api("STREAM.PURGE", stream), api("STREAM.MSG.DELETE", stream))
+		r.Publish = append(r.Publish, api("STREAM.MSG.DELETE", stream))
 		if stream != p.TraceStream() {
-			r.Publish = append(r.Publish, api("STREAM.UPDATE", stream))
+			r.Publish = append(r.Publish, api("STREAM.UPDATE", stream), api("STREAM.PURGE", stream))
 		}
 	}
 	for _, namespace := range namespaces {

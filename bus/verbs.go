@@ -103,7 +103,7 @@ func (c *Client) Cancel(ctx context.Context, a Action) (*Run, error) {
 	return call[*Run](ctx, c, "runs", "cancel", a)
 }
 
-// AnyWaiting, as the Status of a Query, stands for the three statuses that wait.
+// AnyWaiting stands for the three statuses that wait, as the Status of a Query.
 const AnyWaiting Status = "waiting"
 
 // Covers reports whether a run's status passes s as a filter. All pass the empty one.

@@ -46,7 +46,7 @@ func TestRunsAreFoundFollowedAndTold(t *testing.T) {
 	}
 	m.skillbus(0, "call", "lab/echo", "--user", "ann")
 	m.skillbus(0, "runs", "approve", paid, "--user", "ann")
-	if live.await(`approve \S+ by default/ann(?s:.*)run succeeded`); strings.Contains(live.text(), "lab/echo") {
+	if live.await(`approve by default/ann(?s:.*)run succeeded`); strings.Contains(live.text(), "lab/echo") {
 		t.Errorf("the tail has another skill's run:\n%s", live.text())
 	}
 	for flags, want := range map[string]int{

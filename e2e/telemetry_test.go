@@ -62,7 +62,7 @@ type otelCollector struct {
 
 func newOtelCollector(t *testing.T) *otelCollector {
 	c := &otelCollector{}
-	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	web := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var sent collect.ExportTraceServiceRequest
 		if r.URL.Path != "/v1/traces" || proto.Unmarshal(must(io.ReadAll(r.Body)), &sent) != nil {
 			t.Errorf("the collector got a bad request for %s", r.URL)
@@ -193,9 +193,9 @@ func TestTelemetryContinuesACallersTraceAcrossRouters(t *testing.T) {
 
 func TestTelemetryOfOneCommand(t *testing.T) {
 	m, collector := newMachine(t), newOtelCollector(t)
-	base := slices.Clip(m.env)
+	base := m.env
 	count := func(env ...string) (result, []otelSpan) {
-		m.env = append(base, env...)
+		m.env = slices.Concat(base, env)
 		return m.skillbus(0, "call", "text/word_count", "--args", `{"text": "a zebra"}`, "--data", "data", "--json"), collector.take()
 	}
 	_, spans := count(collector.http, otelContent)

@@ -71,6 +71,7 @@ func (c *tailCmd) print(l *link, r *tracing.Record) error {
 		_, err := fmt.Fprintf(os.Stdout, "%s\n", jsonx.Must(r))
 		return err
 	}
+	entry.Text = skills.Shorten(entry.Text, 200) // to leave room for what followed
 	run := skills.Shorten(r.Run, 80)
 	if r.Caller != l.caller() {
 		run = r.Caller + "/" + run
@@ -122,7 +123,7 @@ func (s *runSieve) pass(ctx context.Context, r tailed) (passed []tailed, err err
 	}
 	switch {
 	case run.hasUser && run.hasSkill:
-		passed, run.held = append(run.held, r), nil
+		passed, run.held = slices.Concat(run.held, []tailed{r}), nil
 	case run.hasUser && !run.planned:
 		run.held = append(run.held, r)
 	default:

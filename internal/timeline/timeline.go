@@ -86,15 +86,18 @@ func happened(in machine.Input) bus.Entry {
 		return e
 	case in.Acted != nil:
 		a := in.Acted
-		verb := strings.TrimSpace(fmt.Sprint(a.Verb, " ", a.Action.Wait))
+		text := fmt.Sprint(a.Verb, " by ", a.By)
 		if a.Verb == machine.Settle {
-			verb += " as " + string(a.Action.Outcome)
+			text += " as " + string(a.Action.Outcome)
+		}
+		if a.Action.Wait != "" {
+			text += " (" + a.Action.Wait + ")"
 		}
 		said := cmp.Or(a.Action.Reason, a.Action.Text)
 		if len(a.Action.Args) > 0 {
 			said = strings.TrimSpace(said + " " + string(a.Action.Args.JSON()))
 		}
-		return bus.Entry{Kind: "acted", By: a.By.String(), Text: because(verb+" by "+a.By.String(), said)}
+		return bus.Entry{Kind: "acted", By: a.By.String(), Text: because(text, said)}
 	case in.Broke != nil:
 		return bus.Entry{Kind: "broke", Text: in.Broke.Error()}
 	case in.Ticked != nil && len(in.Ticked.Lost) > 0:

@@ -39,6 +39,7 @@ func (r *Router) maintain(ctx context.Context) {
 	})
 	every(time.Second, r.recoverQueues)
 	every(time.Second, r.tendIntake)
+	every(time.Second, r.streams.list.Tend)
 	loops.Go(func() { r.watchStorage(ctx) })
 	loops.Go(func() { r.retain(ctx) })
 	loops.Wait()

@@ -29,12 +29,8 @@ func (t *turn) perform() error {
 	if err := t.recall(); err != nil {
 		return err
 	}
-	pending := t.state.Pending(t.owed)
-	if err := t.enlist(slices.ContainsFunc(pending, func(e machine.Effect) bool { return e.Publish })); err != nil {
-		return err
-	}
 	var rested []byte
-	for _, effect := range pending {
+	for _, effect := range t.state.Pending(t.owed) {
 		var err error
 		switch {
 		case effect.Abort != nil:

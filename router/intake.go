@@ -29,7 +29,7 @@ func (r *Router) ask(ctx context.Context, msg *nats.Msg) error {
 		Header:  nats.Header{wire.ReplyHeader: {msg.Reply}},
 	}
 	for _, name := range wire.TraceHeaders {
-		if value := msg.Header.Get(name); value != "" {
+		if value := headerValue(msg.Header, name); value != "" {
 			stored.Header.Set(name, value[:min(len(value), 1024)])
 		}
 	}

@@ -14,11 +14,6 @@ import (
 // needs it, or its runs are not listed.
 func ListingHeader(s *machine.State) nats.Header { return runindex.Header(s) }
 
-var listingHeader = ListingHeader
-
-// enlist has nothing to write: the index is made from the records' headers.
-func (t *turn) enlist(bool) error { return nil }
-
 // unlist takes a run that is being removed out of the index. Only its Updated is read.
 func (r *Router) unlist(ctx context.Context, s *machine.State) error {
 	return r.streams.list.Remove(ctx, s.Updated)

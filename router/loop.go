@@ -161,7 +161,7 @@ func (t *turn) feed(in machine.Input) error {
 
 func (t *turn) append(transition machine.Transition, next *machine.State, now time.Time) error {
 	record, chain := t.notary.append(t.chain, now, jsonx.Must(transition))
-	msg := &nats.Msg{Subject: t.prefix.Trace(t.key), Data: jsonx.Must(record), Header: listingHeader(next)}
+	msg := &nats.Msg{Subject: t.prefix.Trace(t.key), Data: jsonx.Must(record), Header: ListingHeader(next)}
 	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(t.sequence, 10))
 	ack, err := t.service.trace.Publish(t.ctx, msg)
 	if errors.Is(err, nats.ErrMaxPayload) && transition.Input.Broke == nil {

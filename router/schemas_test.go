@@ -64,10 +64,12 @@ func schemaOf[T any](closed bool) *jsonschema.Schema {
 }
 
 func TestPublishedSchemasAreCurrent(t *testing.T) {
+	query := schemaOf[bus.Query](true)
+	query.Properties["status"].Enum = append(query.Properties["status"].Enum, string(bus.AnyWaiting))
 	for name, schema := range map[string]*jsonschema.Schema{
 		"request": schemaOf[bus.Request](true), "run": schemaOf[bus.Run](false),
 		"action": schemaOf[bus.Action](true), "refusal": schemaOf[wire.Refusal](false),
-		"query": schemaOf[bus.Query](true), "page": schemaOf[bus.Page](false),
+		"query": query, "page": schemaOf[bus.Page](false),
 		"catalog-query": schemaOf[bus.CatalogQuery](true), "catalog-page": schemaOf[bus.CatalogPage](false),
 		"skill":        schemaOf[bus.SkillInfo](false),
 		"registration": schemaOf[wire.Registration](true), "registered": schemaOf[wire.Registered](false),
@@ -77,6 +79,7 @@ func TestPublishedSchemasAreCurrent(t *testing.T) {
 		"call": schemaOf[wire.Invocation](true), "inquiry": schemaOf[wire.Inquiry](true), "child": schemaOf[wire.Child](false),
 		"put": schemaOf[wire.Put](true), "read": schemaOf[wire.Read](true), "chunk": schemaOf[wire.Chunk](false),
 		"retirement": schemaOf[bus.Retirement](true), "retired": schemaOf[bus.Retired](false),
+		"timeline": schemaOf[bus.Timeline](false), "search": schemaOf[bus.SearchQuery](true), "matches": schemaOf[bus.Matches](false),
 		"record": schemaOf[tracing.Record](false),
 	} {
 		want := append(must(json.MarshalIndent(schema, "", "  ")), '\n')

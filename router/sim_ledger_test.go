@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/internal/replay"
 	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/router/machine"
 	"github.com/skillbus/skillbus/skills"
@@ -125,7 +126,7 @@ func (w *simWorld) audit() {
 // fold verifies a run's chain, and returns its state at each position.
 func (w *simWorld) fold(run *simRun) []*machine.State {
 	states, chain := []*machine.State{machine.New(run.key, w.library)}, tracing.Chain{Caller: run.key.Caller, Run: run.key.Run}
-	subject := simPrefix.Trace(run.key)
+	subject, recorded := simPrefix.Trace(run.key), replay.Run{Library: w.library}
 	for _, m := range w.stream(simPrefix.TraceStream()).messages {
 		if m.Subject != subject {
 			continue
@@ -141,6 +142,12 @@ func (w *simWorld) fold(run *simRun) []*machine.State {
 			w.fail("chain: record %d of %s takes an outage for an answer", record.Position, run.key.Run)
 		}
 		states = append(states, simMust(states[len(states)-1].Apply(transition, record.Time)))
+		recorded.Records = append(recorded.Records, *record)
+	}
+	if len(recorded.Records) > 0 {
+		if err := recorded.Check(); err != nil {
+			w.fail("replay: %s: %v", run.key.Run, err)
+		}
 	}
 	return states
 }

@@ -9,11 +9,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/skillbus/skillbus/bus"
+	"github.com/skillbus/skillbus/internal/telemetry"
 )
 
 // exitStatus ends a command that has said all there is to say.
@@ -32,31 +34,43 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+type command struct {
+	name string
+	// grammar points to a struct that kong reads.
+	grammar any
+	help    string
+}
+
 // Skillbus runs the skillbus command, and returns its exit status.
 func Skillbus(args []string) int {
-	var commands struct {
-		versionFlag
-		Run    runCmd    `cmd:"" help:"Run one request, with the whole bus in this process."`
-		Serve  serveCmd  `cmd:"" help:"Serve a broker, a router and workers."`
-		Ask    askCmd    `cmd:"" help:"Send a request in plain words to a bus."`
-		Call   callCmd   `cmd:"" help:"Call one skill by its id."`
-		Runs   runsCmd   `cmd:"" help:"Look at runs, and approve, answer or stop them."`
-		Skills skillsCmd `cmd:"" help:"Look at the skills on a bus."`
-		Trace  traceCmd  `cmd:"" help:"Read the record of decisions."`
-		Eval   evalCmd   `cmd:"" help:"Measure routing: dry runs against expectations."`
-
-		Chat    chatCmd    `cmd:"" help:"Hold a conversation with a bus."`
-		MCP     mcpCmd     `cmd:"" name:"mcp" help:"Serve a bus to an MCP client, on standard input and output."`
-		Gateway gatewayCmd `cmd:"" help:"Serve HTTP, MCP and the console for a bus on an external NATS server."`
-
-		NATSConfig natsConfigCmd `cmd:"" name:"nats-config" help:"Write a NATS server's config, with a user of least privilege for each role."`
-		Doctor     doctorCmd     `cmd:"" help:"Say what is wrong with a bus, and how to fix it."`
-		Bench      benchCmd      `cmd:"" help:"Measure how many runs a second a bus takes, and how long each lasts."`
+	commands := []command{
+		{"run", &runCmd{}, "Run one request, with the whole bus in this process."},
+		{"serve", &serveCmd{}, "Serve a broker, a router and workers."},
+		{"ask", &askCmd{}, "Send a request in plain words to a bus."},
+		{"call", &callCmd{}, "Call one skill by its id."},
+		{"runs", &runsCmd{}, "Look at runs, and approve, answer or stop them."},
+		{"skills", &skillsCmd{}, "Look at the skills on a bus."},
+		{"trace", &traceCmd{}, "Read the record of decisions."},
+		{"eval", &evalCmd{}, "Measure routing: dry runs against expectations."},
+		{"chat", &chatCmd{}, "Hold a conversation with a bus."},
+		{"mcp", &mcpCmd{}, "Serve a bus to an MCP client, on standard input and output."},
+		{"gateway", &gatewayCmd{}, "Serve HTTP, MCP and the console for a bus on an external NATS server."},
+		{"nats-config", &natsConfigCmd{}, "Write a NATS server's config, with a user of least privilege for each role."},
+		{"doctor", &doctorCmd{}, "Say what is wrong with a bus, and how to fix it."},
+		{"bench", &benchCmd{}, "Measure how many runs a second a bus takes, and how long each lasts."},
 	}
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(len(args), 1):], "--help")
 	}
-	return execute("skillbus", "Routes requests in plain words to skills, asks before any side effect, and records why.", &commands, args)
+	// Reading the flags of every command would be a fifth of a short one's time.
+	if i := slices.IndexFunc(commands, func(c command) bool { return c.name == args[0] }); i >= 0 {
+		commands = commands[i : i+1]
+	}
+	var options []kong.Option
+	for _, c := range commands {
+		options = append(options, kong.DynamicCommand(c.name, c.help, "", c.grammar))
+	}
+	return execute("skillbus", "Routes requests in plain words to skills, asks before any side effect, and records why.", &versionFlag{}, args, options...)
 }
 
 // Router runs the router service, and returns its exit status.
@@ -80,15 +94,16 @@ func version() string {
 	return "(devel)"
 }
 
-func execute[T any](name, description string, grammar *T, args []string) int {
+func execute[T any](name, description string, grammar *T, args []string, options ...kong.Option) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	ctx = telemetry.Continue(ctx, os.Getenv("TRACEPARENT"), os.Getenv("TRACESTATE"))
 	t := newTerminal()
-	parsed, err := kong.Must(grammar, kong.Name(name), kong.Description(description),
+	parsed, err := kong.Must(grammar, append(options, kong.Name(name), kong.Description(description),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(t),
 		kong.Vars{"version": version()},
-	).Parse(args)
+	)...).Parse(args)
 	if err != nil {
 		t.warnf("%s: %v; see --help", name, err)
 		return int(exitUsage)

@@ -121,7 +121,7 @@ func (w *Writer) singly(group []*write) {
 func (w *Writer) together(group []*write) bool {
 	var ack *jetstream.PubAck
 	var err error
-	id, last := rand.Text()[:10], len(group)-1
+	id, last := rand.Text()[:6], len(group)-1
 	for i := 0; i <= last && err == nil; i++ {
 		msg := &nats.Msg{Subject: group[i].msg.Subject, Data: group[i].msg.Data, Header: nats.Header{
 			"Nats-Batch-Id": {id}, "Nats-Batch-Sequence": {strconv.Itoa(i + 1)},

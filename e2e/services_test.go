@@ -43,7 +43,7 @@ func TestServe(t *testing.T) {
 		t.Errorf("the trace has %d records; the run had %d before the denial", chain.Length, run.Revision)
 	}
 
-	m.skillbus(1, "run", "hello").says("`skillbus serve` has the folder", url)
+	m.skillbus(1, "run", "hello").says("`mcp` has the folder", url)
 	m.skillbus(1, "serve", "--data", "other", "--listen", strings.TrimPrefix(url, "nats://")).says("address already in use")
 	if status := server.signal(syscall.SIGTERM); status != 0 || strings.Contains(server.text(), "ERROR") {
 		t.Errorf("SIGTERM gave status %d", status)

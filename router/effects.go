@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -46,7 +47,7 @@ func (t *turn) perform() error {
 						t.send(&nats.Msg{Subject: reply, Data: rested})
 					}
 				}
-				id := nats.Header{jetstream.MsgIDHeader: {fmt.Sprint(key.Tokens(), "@", t.state.Rested())}}
+				id := nats.Header{jetstream.MsgIDHeader: {t.messageID(key, strconv.Itoa(t.state.Rested()))}}
 				_, err := t.service.results.Publish(t.ctx, &nats.Msg{Subject: t.prefix.Result(key), Header: id, Data: rested})
 				return err
 			})
@@ -102,7 +103,7 @@ func (t *turn) dispatch(st *machine.Step) error {
 // lost it. The id lets the queue drop a repeat.
 func (t *turn) enqueue(subject, id string, data []byte, create func() error) error {
 	publish := func() error {
-		header := nats.Header{jetstream.MsgIDHeader: {t.key.Tokens() + "." + id}, wire.RouterHeader: {t.service.name}}
+		header := nats.Header{jetstream.MsgIDHeader: {t.messageID(t.key, id)}, wire.RouterHeader: {t.service.name}}
 		_, err := t.js.PublishMsg(t.ctx, &nats.Msg{Subject: subject, Header: header, Data: data}, jetstream.WithRetryAttempts(0))
 		return err
 	}
@@ -113,6 +114,12 @@ func (t *turn) enqueue(subject, id string, data []byte, create func() error) err
 		}
 	}
 	return err
+}
+
+// messageID lets a stream drop an effect that is performed again. The request's
+// sequence tells the run from a removed one that had its id.
+func (t *turn) messageID(key wire.Key, effect string) string {
+	return key.Tokens() + " " + strconv.FormatUint(t.state.Requested.Sequence, 36) + " " + effect
 }
 
 // view is the run as callers see it, with what only a router knows: who may

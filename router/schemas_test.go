@@ -80,6 +80,8 @@ func TestPublishedSchemasAreCurrent(t *testing.T) {
 		"put": schemaOf[wire.Put](true), "read": schemaOf[wire.Read](true), "chunk": schemaOf[wire.Chunk](false),
 		"retirement": schemaOf[bus.Retirement](true), "retired": schemaOf[bus.Retired](false),
 		"timeline": schemaOf[bus.Timeline](false), "search": schemaOf[bus.SearchQuery](true), "matches": schemaOf[bus.Matches](false),
+		"export": schemaOf[bus.Export](true), "exported": schemaOf[bus.Exported](false),
+		"erasure": schemaOf[bus.Erasure](true), "erased": schemaOf[bus.Erased](false),
 		"record": schemaOf[tracing.Record](false),
 	} {
 		want := append(must(json.MarshalIndent(schema, "", "  ")), '\n')

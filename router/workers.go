@@ -29,6 +29,7 @@ func (r *Router) hears() bool {
 	defer h.mu.Unlock()
 	if reconnects := r.nc.Stats().Reconnects; reconnects != h.reconnects || !r.nc.IsConnected() {
 		h.since, h.reconnects = time.Now(), reconnects
+		r.runs.InvalidateAll() // it may have missed the word that some were removed
 	}
 	return r.Alone || time.Since(h.since) > wire.Lease/2
 }

@@ -44,7 +44,7 @@ func lockFolder(ctx context.Context, dir string, log *slog.Logger) (*flock.Flock
 		// Address holds the lock for a moment, so only a longer wait means anything.
 		if waited := time.Since(started); waited > 250*time.Millisecond {
 			if url := Address(dir); url != "" {
-				return nil, fmt.Errorf("`skillbus serve` has the folder %s open, on %s; use `skillbus ask`, or another --data", dir, url)
+				return nil, fmt.Errorf("`skillbus serve`, `chat` or `mcp` has the folder %s open, on %s; use `skillbus ask`, or another --data", dir, url)
 			}
 			if waited > lockPatience {
 				return nil, fmt.Errorf("another skillbus has the folder %s open; let it finish, or use another --data", dir)

@@ -165,7 +165,7 @@ func (v *visit) replicas(ctx context.Context) Finding {
 	}
 	var few, down []string
 	least := 5
-	for _, name := range natsconfig.AllStreams(v.prefix) {
+	for _, name := range natsconfig.Streams(v.prefix) {
 		stream, err := ask(ctx, v, "$JS.API.STREAM.INFO."+name, func(ctx context.Context) (jetstream.Stream, error) { return v.js.Stream(ctx, name) })
 		switch servers := len(v.nc.Servers()); {
 		case errors.Is(err, wire.ErrDenied):

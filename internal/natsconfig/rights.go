@@ -86,8 +86,14 @@ func workerRights(p wire.Prefix, namespaces []string) Rights {
 	return r
 }
 
-// AllStreams are Streams, and that of the records of removals.
-func AllStreams(p wire.Prefix) []string { return append(Streams(p), p.Stream("REMOVALS")) }
+// Streams are those of a bus, without the namespaces' queues.
+func Streams(p wire.Prefix) []string {
+	streams := []string{"KV_" + p.Stream("REGISTRY")}
+	for _, name := range []string{"TRACE", "REQUESTS", "RESULTS", "INPUTS", "TURNS", "VALUES", "LIST", "REMOVALS", "CACHE", "THINK"} {
+		streams = append(streams, p.Stream(name))
+	}
+	return streams
+}
 
 // routerRights delete no stream, cannot purge the trace, and never take back the record of a removal.
 func routerRights(p wire.Prefix, namespaces []string) Rights {
@@ -95,7 +101,7 @@ func routerRights(p wire.Prefix, namespaces []string) Rights {
 		Publish:   []string{p.Subject(">"), p.Inboxes() + ".>", "$KV." + p.Stream("REGISTRY") + ".>", api("INFO")},
 		Subscribe: []string{p.Subject(">"), p.Inboxes() + ".>", "$SRV.>"},
 	}
-	for _, stream := range AllStreams(p) {
+	for _, stream := range Streams(p) {
 		r.Publish = slices.Concat(r.Publish, pull(stream, "*"), []string{
 			api("STREAM.INFO", stream), api("STREAM.CREATE", stream), api("STREAM.MSG.GET", stream),
 			api("DIRECT.GET", stream), api("DIRECT.GET", stream, ">"), api("CONSUMER.LIST", stream),

@@ -18,8 +18,11 @@ import (
 //go:embed web
 var web embed.FS
 
-// RunPath is the address of a run's page, from the console's root.
-func RunPath(id string) string { return "/#/run?id=" + url.QueryEscape(id) }
+// RunPath is the address of a run's page, from the console's root. It names the
+// caller, since the approver who opens it may be of another team.
+func RunPath(caller, id string) string {
+	return "/#/run?id=" + url.QueryEscape(id) + "&caller=" + caller
+}
 
 // contentTypes does not trust the system's table, which on Windows may call a script text.
 var contentTypes = map[string]string{

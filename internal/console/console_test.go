@@ -110,7 +110,7 @@ func dryRun(d *desk) {
 	d.shoot("try-dry")
 
 	run := d.ask(bus.Succeeded, bus.Request{ID: "报告/..", User: "小王", Text: "把上周的销售数据整理成周报"})
-	d.open(strings.TrimPrefix(console.RunPath(run.ID), "/#/"))
+	d.open(strings.TrimPrefix(console.RunPath(run.Caller, run.ID), "/#/"))
 	d.see(".result .prose h3", "周报")
 	d.shoot("run-chinese")
 }
@@ -156,7 +156,7 @@ func inbox(d *desk) {
 
 	// The run leaves out an argument of this size, so the page has to fetch it.
 	large := d.ask(bus.NeedsApproval, bus.Request{Plan: skills.Plan{
-		{ID: "a", Skill: "bank/statement"}, {Skill: "bank/pay", Args: bustest.Args(`{"memo": {"$from": "a"}}`)},
+		{ID: "a", Skill: "bank/statement"}, {Skill: "bank/pay", Args: bustest.Args(`{"memos": [{"$from": "a"}]}`)},
 	}})
 	d.open("run?id=" + large.ID)
 	d.click(".wait button", "Show more")
@@ -231,7 +231,7 @@ func markupStaysText(d *desk) {
 	showsAsText(".row strong")
 	d.click(".row", "frobnicate the zorblax")
 	showsAsText("h1")
-	d.open(strings.TrimPrefix(console.RunPath(run.ID), "/#/"))
+	d.open(strings.TrimPrefix(console.RunPath(run.Caller, run.ID), "/#/"))
 	d.click("button", "Approve")
 	showsAsText(".facts", ".result h3", ".result td", ".result li", ".steps summary")
 	d.see(".result strong", "strong")

@@ -146,6 +146,14 @@ func TestBadInputIsRefusedAndStartsNothing(t *testing.T) {
 	} {
 		s.call(c.status, "shop", c.path, c.body, c.headers...).refusal(c.code)
 	}
+	unannounced := s.request("shop", "/v1/runs", strings.Repeat("a ", wire.MaxRequestBytes/2+1))
+	unannounced.ContentLength = -1
+	for want, req := range map[int]*http.Request{413: unannounced, 431: s.request("shop", "/v1/runs", "a", "X-Long", strings.Repeat("a", 2*maxHeaderBytes))} {
+		resp := must(http.DefaultClient.Do(req))
+		if must(0, resp.Body.Close()); resp.StatusCode != want {
+			t.Errorf("want %d, got %s", want, resp.Status)
+		}
+	}
 	if page := decoded[bus.Page](s.call(200, "shop", "/v1/runs", "")); len(page.Runs) > 0 {
 		t.Errorf("these began: %v", page.Runs)
 	}
@@ -335,7 +343,7 @@ func TestTheCatalogue(t *testing.T) {
 	}
 	first, page := ids("shop", "?filter=LAB/&limit=3")
 	rest, last := ids("shop", "?filter=LAB/&after="+page.Next)
-	if all := append(first, rest...); !slices.Equal(all, []string{"lab/echo", "lab/greet", "lab/lose", "lab/send", "lab/slow"}) || last.Total != 5 || last.Next != "" {
+	if all := slices.Concat(first, rest); !slices.Equal(all, []string{"lab/echo", "lab/greet", "lab/lose", "lab/send", "lab/slow"}) || last.Total != 5 || last.Next != "" {
 		t.Errorf("the pages have %v, and then %+v", all, last)
 	}
 	if found, _ := ids("shop", "?filter="+url.QueryEscape("重复 repeats")); !slices.Equal(found, []string{"lab/echo"}) {

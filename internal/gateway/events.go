@@ -29,8 +29,12 @@ func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request, from *send
 	defer leave()
 	now := f.snapshot()
 	if now.run == nil && !now.over {
-		<-now.stale // the first look at a run has a time limit
-		now = f.snapshot()
+		select {
+		case <-now.stale:
+			now = f.snapshot()
+		case <-r.Context().Done():
+			return r.Context().Err()
+		}
 	}
 	if now.run == nil {
 		return now.err

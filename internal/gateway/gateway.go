@@ -84,7 +84,7 @@ func (s *Server) link(r *http.Request, run string) string {
 	if s.opts.Public != nil {
 		base = s.opts.Public.String()
 	}
-	return base + console.RunPath(run)
+	return base + console.RunPath(senderOf(r).Caller, run)
 }
 
 // Serve returns nil after Close.

@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { empty, heading, linkTo } from "./parts.js";
 import { waitCard } from "./waits.js";
 
+const firstScreen = 3;
 const pageSize = 10;
 const longestPage = 200;
 
@@ -13,7 +14,7 @@ export async function inbox({ signal }) {
   const more = h("button", { type: "button", onclick: showMore }, "Show more");
   // By run: when it last changed, and its open cards by wait.
   const known = new Map();
-  let limit = pageSize;
+  let limit = firstScreen;
 
   async function read(listing) {
     const gone = (cause) => (cause instanceof Refusal && cause.code === "not_found" ? { waiting: [] } : Promise.reject(cause));
@@ -38,12 +39,16 @@ export async function inbox({ signal }) {
     more.hidden = !page.next || limit === longestPage;
   }
 
+  const update = () => refresh().catch(() => {}); // the next poll makes up for a failure
+
   function showMore() {
     limit = Math.min(limit + pageSize, longestPage);
-    refresh();
+    update();
   }
 
   await refresh();
+  limit = pageSize;
+  if (!more.hidden) requestAnimationFrame(() => setTimeout(update)); // once the first screen is painted
   poll(signal, refresh);
   return h("div.narrow", heading("Inbox", "Approvals, questions and reviews that wait for you."), nothing, cards, h("div.pager", more));
 }

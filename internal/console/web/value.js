@@ -81,8 +81,8 @@ export const argumentsView = (title, args) => viewer(title, args, shortFirst);
 
 export const outputView = (title, output) => viewer(title, output, report);
 
-/** Reports whether the run has left out one of the arguments, as it does with large ones. */
-export const abridged = (args) => Object.values(args ?? {}).some((value) => isRecord(value) && ("$omitted" in value || "$from" in value));
+/** Reports whether the run has a reference or a size in place of an argument, as it does for large ones. */
+export const abridged = (args) => /"\$(omitted|from)":/.test(JSON.stringify(args));
 
 /** Shows what load gives: at once, or on a click if it is many bytes. */
 export function fetched(bytes, load) {

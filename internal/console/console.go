@@ -7,12 +7,9 @@ import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"path"
-	"strings"
-	"time"
 )
 
 //go:embed web
@@ -29,22 +26,27 @@ var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml",
 }
 
-// Handler serves the files, which hold no data and so need no token. A browser
-// keeps each for as long as its content is the same.
+// Handler serves the files, which hold no data and so need no token. The page names
+// the others in a folder that changes with their content, so a browser fetches them once.
 func Handler() http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		name := "web" + r.URL.Path
-		if strings.HasSuffix(name, "/") {
-			name += "index.html"
+	files, digest := map[string][]byte{}, sha256.New()
+	entries, _ := web.ReadDir("web") // embedded files cannot fail to be read
+	for _, entry := range entries {
+		files[entry.Name()], _ = web.ReadFile("web/" + entry.Name())
+		digest.Write(files[entry.Name()])
+	}
+	folder := fmt.Sprintf("/%.8x/", digest.Sum(nil))
+	mux := http.NewServeMux()
+	for name, content := range files {
+		pattern, caching := folder+name, "max-age=31536000, immutable"
+		if name == "index.html" {
+			pattern, caching, content = "/{$}", "no-cache", bytes.ReplaceAll(content, []byte(`"./`), []byte(`".`+folder))
 		}
-		content, err := fs.ReadFile(web, name)
-		if err != nil || r.Method != http.MethodGet && r.Method != http.MethodHead {
-			http.NotFound(w, r)
-			return
-		}
-		w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
-		w.Header().Set("Cache-Control", "no-cache")
-		w.Header().Set("ETag", fmt.Sprintf(`"%.8x"`, sha256.Sum256(content)))
-		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
-	})
+		mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
+			w.Header().Set("Cache-Control", caching)
+			_, _ = w.Write(content) // a client that has gone cannot be told
+		})
+	}
+	return mux
 }

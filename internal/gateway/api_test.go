@@ -219,7 +219,10 @@ func TestOtherSitesPagesAreRefused(t *testing.T) {
 	if policy := page.header.Get("Content-Security-Policy"); !strings.Contains(policy, "frame-ancestors 'none'") || strings.Contains(policy, "unsafe") {
 		t.Errorf("the console's policy is %q", policy)
 	}
-	s.call(304, "", "/", "", "If-None-Match", page.header.Get("ETag"))
+	script := s.call(200, "", regexp.MustCompile(`/\w+/main.js`).FindString(string(page.body)), "")
+	if kind := script.header.Get("Content-Type"); !strings.HasPrefix(kind, "text/javascript") {
+		t.Errorf("the console's script is %s", kind)
+	}
 	s.call(404, "", "/none.js", "")
 }
 

@@ -18,7 +18,7 @@ const sections = { inbox: "Inbox", runs: "Runs", skills: "Skills", try: "Try" };
 const main = document.getElementById("page");
 const waiting = h("span.count");
 const offline = h("div.offline", { role: "alert", hidden: true }, icon("spin"), "The bus does not answer. Trying again…");
-const brand = () => h("a.brand", { href: linkTo("inbox") }, h("img", { src: "icon.svg", alt: "", width: 26, height: 26 }), "skillbus");
+const brand = () => h("a.brand", { href: linkTo("inbox") }, h("img", { src: import.meta.resolve("./icon.svg"), alt: "", width: 26, height: 26 }), "skillbus");
 let leaving = new AbortController();
 
 function showPage(content) {

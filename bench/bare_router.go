@@ -65,7 +65,7 @@ func (r *bareRouter) start(ctx context.Context) error {
 		return err
 	}
 	// Nobody waits for a stored result, so fewer and larger batches of them are best.
-	r.trace, r.results = wire.NewWriter(js, 0), wire.NewWriter(js, 25*time.Millisecond)
+	r.trace, r.results = wire.NewWriter(js, 0), wire.NewWriter(js, 50*time.Millisecond)
 	for _, config := range []jetstream.StreamConfig{
 		wire.Log(requestStream, bareRequests), wire.Log(traceStream, "bare.trace.*"), wire.Log(resultStream, "bare.results.*"),
 		wire.WorkQueue(stepStream, bareSteps),

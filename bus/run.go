@@ -31,6 +31,8 @@ type Run struct {
 	// Text is the request's, shortened.
 	Text   string `json:"text,omitempty"`
 	DryRun bool   `json:"dry_run,omitempty"`
+	// Fingerprint tells the run's request from another that has the same id.
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// Decision explains the latest plan, if a decider made it.
 	Decision *Decision `json:"decision,omitempty"`
 	// Notes say what holds the run up or limits it, such as a missing worker.

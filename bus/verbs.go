@@ -165,6 +165,7 @@ type Listing struct {
 	User         string `json:"user,omitempty"`
 	Conversation string `json:"conversation,omitempty"`
 	Text         string `json:"text,omitempty"`
+	DryRun       bool   `json:"dry_run,omitempty"`
 	// Skills are the first ten of its steps', each once.
 	Skills  []string  `json:"skills,omitempty"`
 	Summary string    `json:"summary"`

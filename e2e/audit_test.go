@@ -78,7 +78,7 @@ func TestErasedTextLeavesTheFolder(t *testing.T) {
 	m.exec(0, "sh", "-c", "skillbus trace export | skillbus trace verify - --key keys").says("verifies: 1 run", "removed", "1 run", `erasure ("T-7")`)
 
 	m.write("bus.yaml", "retention: 30\n")
-	m.skillbus(1, "serve", "--config", "bus.yaml", "--listen", "127.0.0.1:0", "--skills", "text").says("retention", "30d")
+	m.skillbus(2, "serve", "--config", "bus.yaml", "--listen", "127.0.0.1:0", "--skills", "text").says("retention", "30d")
 }
 
 func TestAuditWithLogins(t *testing.T) {

@@ -128,7 +128,7 @@ func (r *Router) view(s *machine.State) *bus.Run {
 	run := s.View()
 	for i, w := range run.Waiting {
 		if w.Kind != bus.Question {
-			run.Waiting[i].Approvers = r.Policy.Approvers(s.Step(w.Step).Pin.Skill)
+			run.Waiting[i].Approvers = r.approvers(s, w.Step)
 		}
 	}
 	for i := range s.Steps {

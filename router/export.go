@@ -123,10 +123,15 @@ func (e *exporter) attach(run *tracing.Run, t *machine.Transition) error {
 			return err
 		}
 	}
-	if t.Input.Requested == nil {
+	var digest string
+	switch in := t.Input; {
+	case in.Requested != nil:
+		digest = in.Requested.Policy
+	case in.Acted != nil && in.Acted.Policy != "":
+		digest = in.Acted.Policy
+	default:
 		return nil
 	}
-	digest := t.Input.Requested.Policy
 	return e.attachOnce(run, "policy", digest, func() (bool, error) {
 		policy, err := e.registry.Policy(e.ctx, digest)
 		// A caller is not to learn of the others.

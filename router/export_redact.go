@@ -16,7 +16,7 @@ import (
 type outline struct {
 	// Input is the kind of what happened.
 	Input string `json:"input"`
-	// User, Policy and DryRun are the request's.
+	// User, Policy and DryRun are the request's. A verb has a Policy if that has changed since.
 	User   string `json:"user,omitempty"`
 	Policy string `json:"policy,omitempty"`
 	DryRun bool   `json:"dry_run,omitempty"`
@@ -78,7 +78,7 @@ func outlineOf(in machine.Input) outline {
 		d := &in.Decided.Decision
 		return outline{Input: "decided", Decider: d.Decider, Model: d.Model, Confidence: d.Confidence}
 	case in.Acted != nil:
-		return outline{Input: "acted", Verb: in.Acted.Verb, By: in.Acted.By.String()}
+		return outline{Input: "acted", Verb: in.Acted.Verb, By: in.Acted.By.String(), Policy: in.Acted.Policy}
 	case in.Claimed != nil:
 		return outline{Input: "claimed", Worker: in.Claimed.Worker}
 	case in.Reported != nil:

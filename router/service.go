@@ -41,7 +41,7 @@ func (r *Router) listen() (err error) {
 	p := r.prefix
 	r.service.name = strings.ToLower(rand.Text()[:8])
 	// No run and no reply waits for a result to be stored, so those leave the disk to the others.
-	r.service.writers = writers{wire.NewWriter(r.js, 0), wire.NewWriter(r.js, 0), wire.NewWriter(r.js, 25*time.Millisecond)}
+	r.service.writers = writers{wire.NewWriter(r.js, 0), wire.NewWriter(r.js, 0), wire.NewWriter(r.js, 50*time.Millisecond)}
 	for subject, handle := range map[string]nats.MsgHandler{
 		r.internal("rested", "*", "*"): r.rested,
 		p.Worker("*", "heartbeat"):     r.heartbeat,
@@ -135,6 +135,7 @@ func (r *Router) endpoint(handle handler) micro.HandlerFunc {
 			return
 		}
 		started := r.service.start(func() {
+			wire.GrowStack()
 			defer slots.release(sender)
 			if err := r.handle(handle, msg); err != nil {
 				r.refuse(msg.Reply, err)

@@ -83,6 +83,9 @@ func (r *Router) takeVerb(msg jetstream.Msg) {
 		if err := t.permits(&verb.Acted); err != nil {
 			return err
 		}
+		if t.state.Requested.Policy != r.policy {
+			verb.Policy = r.policy
+		}
 		if isRepeat(msg) { // a router that stalled with it may yet ack it
 			if err := t.remind(); err != nil {
 				return err
@@ -134,7 +137,29 @@ func (t *turn) shows(to policy.Actor) bool {
 }
 
 func (t *turn) approves(by policy.Actor, w *machine.Wait) bool {
-	return w.Kind != bus.Question && t.Policy.MayApprove(t.state.Step(w.Step).Pin.Skill, t.state.Owner(), by)
+	if w.Kind == bus.Question {
+		return false
+	}
+	return policy.MayApprove(t.approvers(t.state, w.Step), t.state.Owner(), by)
+}
+
+// approvers are those that the policy names for a step. If it names none, those that
+// were named when the run began still stand, so that a router which was started
+// without its config lets nobody approve their own run.
+func (r *Router) approvers(s *machine.State, step string) []string {
+	skill := s.Step(step).Pin.Skill
+	if named := r.Policy.Approvers(skill); len(named) > 0 || s.Requested.Policy == r.policy {
+		return named
+	}
+	ctx, cancel := bounded()
+	defer cancel()
+	switch earlier, err := r.registry.Policy(ctx, s.Requested.Policy); {
+	case earlier != nil:
+		return earlier.Approvers(skill)
+	case err != nil:
+		return []string{"an approver who cannot be looked up just now"}
+	}
+	return nil
 }
 
 // permits lets approvers approve, deny and settle, and the owner do the rest.
@@ -150,7 +175,7 @@ func (t *turn) permits(a *machine.Acted) error {
 	}
 	who := t.state.Owner().String()
 	if forApprovers {
-		who = strings.Join(t.Policy.Approvers(t.state.Step(w.Step).Pin.Skill), " or ")
+		who = strings.Join(t.approvers(t.state, w.Step), " or ")
 	}
 	return bus.ErrForbidden.With("%s may not %s this; %s may", a.By, a.Verb, who)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -64,8 +63,15 @@ func (a Args) Refs() ([]Ref, error) {
 // Resolve returns a copy of a with each reference replaced by its value. What
 // comes in that way is data: a reference inside it is left alone.
 func (a Args) Resolve(value func(Ref) (json.RawMessage, error)) (Args, error) {
-	resolved := make(Args, len(a))
-	for _, name := range slices.Sorted(maps.Keys(a)) {
+	var referring []string
+	for name, data := range a {
+		if mayRefer(data) {
+			referring = append(referring, name)
+		}
+	}
+	slices.Sort(referring)
+	resolved := a.With(nil)
+	for _, name := range referring {
 		v, err := resolve(a[name], value, 0)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)

@@ -20,6 +20,8 @@ const (
 	// maxDeliveries ends a step that kills each worker that takes it. A claimed
 	// step needs no such count, since its claims are recorded.
 	maxDeliveries = passes + 6
+	// quickMS is how long a step may take for others to be pulled ahead of it.
+	quickMS = 5
 	// A queue may have maxReporting outputs of up to smallOutput bytes waiting for a router.
 	maxReporting, smallOutput = 256, 64 << 10
 )
@@ -77,6 +79,9 @@ func (w *Worker) take(from *source, msg jetstream.Msg) {
 		report.Outcome, report.Error = wire.Failed, "each worker that took the step was lost"
 	default:
 		report, _ = w.attempt(from, o, step, report)
+	}
+	if report.Nonce != "" || report.DurationMS > quickMS {
+		from.slots.Slow()
 	}
 	defer from.makeRoom(&report)()
 	if w.send(reports, namespace, router, report) {

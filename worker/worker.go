@@ -184,7 +184,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		from := &source{queue.namespace, wire.NewSlots(w.opts.Concurrency), make(chan struct{}, maxReporting), stopping, steps, reports}
 		pullers.Go(func() {
 			wire.Puller{
-				Stream: w.prefix.QueueStream(queue.namespace), Consumer: queue.name, Slots: from.slots,
+				Stream: w.prefix.QueueStream(queue.namespace), Consumer: queue.name, Slots: from.slots, Ahead: min(15*w.opts.Concurrency, maxReporting),
 				Handle:  func(msg jetstream.Msg) { w.take(from, msg) },
 				Missing: func() { nudge(w.lost) },
 			}.Run(ctx, w.js)

@@ -21,7 +21,7 @@ async def ask_person(context: ClientRequestContext, params: types.ElicitRequestP
     """The client's dialog. Never let a model answer it."""
     print(params.message, "Approve? [y/N]", sep="\n")
     line = await asyncio.to_thread(sys.stdin.readline)
-    if line.strip().lower() == "y":
+    if line.strip().lower() in ("y", "yes"):
         return types.ElicitResult(action="accept", content={"approve": True})
     return types.ElicitResult(action="decline" if line else "cancel")
 
@@ -35,6 +35,8 @@ async def main() -> int:
 
     async with httpx2.AsyncClient(timeout=None) as http:
         http.headers["Authorization"] = "Bearer " + os.environ.get("SKILLBUS_AGENT_TOKEN", "none")
+        if args.url and (await http.post(args.url)).status_code == 401:
+            sys.exit("The gateway refuses the token in $SKILLBUS_AGENT_TOKEN.")
         local = StdioServerParameters(command="skillbus", args=["mcp"], env=dict(os.environ))
         server = streamable_http_client(args.url, http_client=http) if args.url else local
         async with Client(server, mode=args.mode, elicitation_callback=ask_person) as client:

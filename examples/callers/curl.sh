@@ -28,7 +28,7 @@ while :; do
     needs_approval)
       field '.waiting[0] | .prompt, .args, .warnings[]?, "Approve? [y/N]"'
       read -r line || break
-      [ "$line" = y ] && verb=approve || verb=deny
+      case $line in [yY] | [yY][eE][sS]) verb=approve ;; *) verb=deny ;; esac
       run=$(call "runs/$id/$verb?wait=30s" -d "$(field '{wait: .waiting[0].id}')") ;;
     needs_input)
       field '.waiting[0].prompt'

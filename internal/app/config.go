@@ -24,6 +24,8 @@ type Config struct {
 	Prefix  string `json:"prefix"`
 	Caller  string `json:"caller"`
 	NATS    NATS   `json:"-"`
+	// File is where the config was read from, or empty.
+	File string `json:"-"`
 
 	Data    string `json:"data"`
 	Listen  string `json:"listen"`
@@ -72,7 +74,7 @@ const (
 // LoadConfig reads a config file, unless path is empty, and lets the environment
 // override it.
 func LoadConfig(path string) (Config, error) {
-	var c Config
+	c := Config{File: path}
 	if path != "" {
 		if err := c.read(path); err != nil {
 			return c, err
@@ -151,6 +153,8 @@ func (c *Config) check() error {
 		return fault("min_confidence", errors.New("must be between 0 and 1"))
 	case c.Model.LocalAbove < 0 || c.Model.LocalAbove > 1:
 		return fault("model.local_above", errors.New("must be between 0 and 1"))
+	case c.Retention != 0 && c.Retention.Std() < 24*time.Hour: // whoever meant days or months would lose nearly every run
+		return fault("retention", fmt.Errorf("%s is less than the shortest, which is one day; a bare number means seconds and m minutes, so write days as in 30d", c.Retention))
 	case c.Concurrency < 0:
 		return fault("concurrency", negative)
 	case c.Model.Concurrency < 0:

@@ -15,11 +15,11 @@ import (
 // results are those of the in-process index. Call done when the trial is over.
 func (c Config) Rehearsal(roles Roles) (setup trial.Setup, done func() error, err error) {
 	all, problems := LoadPacks(c.Skills)
-	if len(all) == 0 {
-		return setup, nil, errors.Join(append(problems, errors.New("there is no skill to route to"))...)
-	}
-	for _, problem := range problems {
-		roles.Log.Warn("skipped", "cause", problem)
+	switch {
+	case len(problems) > 0: // a trial without them would pass a change that it has not tried
+		return setup, nil, errors.Join(problems...)
+	case len(all) == 0:
+		return setup, nil, errors.New("there is no skill to route to")
 	}
 	c.Model.LocalStandsIn = false // an outage says nothing of a change
 	decider, err := c.decider()

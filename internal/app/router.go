@@ -2,11 +2,9 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/skillbus/skillbus/internal/model"
 	"github.com/skillbus/skillbus/router"
@@ -19,9 +17,7 @@ func (a *App) startRouter(ctx context.Context) (_ *router.Router, err error) {
 	opts := router.Options{
 		Prefix: c.Prefix, Replicas: c.Replicas, Policy: c.policy(), Thoughts: c.Model.Concurrency,
 		Alone: a.roles.Broker && !a.roles.Service, Log: a.roles.Log, Metrics: a.metrics, Storage: a.storage,
-	}
-	if opts.Retention, err = c.retention(); err != nil {
-		return nil, err
+		Retention: c.Retention.Std(),
 	}
 	if opts.Timezone, err = c.location(); err != nil {
 		return nil, err
@@ -41,15 +37,6 @@ func (a *App) startRouter(ctx context.Context) (_ *router.Router, err error) {
 		a.onClose(r.Close)
 	}
 	return r, err
-}
-
-// retention refuses a short one. A bare number is read as seconds and m as minutes,
-// so whoever meant days or months would lose nearly every run.
-func (c *Config) retention() (time.Duration, error) {
-	if c.Retention != 0 && c.Retention.Std() < 24*time.Hour {
-		return 0, fmt.Errorf("retention: %s is less than the shortest, which is one day; a bare number means seconds, so write days as in 30d", c.Retention)
-	}
-	return c.Retention.Std(), nil
 }
 
 func (c *Config) signer() (*tracing.Signer, error) {

@@ -81,7 +81,7 @@ func (c *Config) givenTokens(exposed bool) ([]gateway.Token, error) {
 		if t.Env != "" {
 			secret := strings.TrimSpace(os.Getenv(t.Env))
 			if err := checkSecret(secret, exposed); err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
+				return nil, fmt.Errorf("%s, in $%s: %w", name, t.Env, err)
 			}
 			digest = new(sha256.Sum256([]byte(secret)))[:]
 		}

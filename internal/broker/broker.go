@@ -17,6 +17,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	_ "github.com/skillbus/skillbus/internal/tuning" // a broker's process is a bus
 )
 
 // Options configure a Broker.

@@ -68,8 +68,17 @@ func (f *clientFlags) with(ctx context.Context, t *terminal, roles app.Roles, us
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && f.Data != "" && !roles.Worker {
 		return fmt.Errorf("there is no data folder %s", dir)
 	}
+	if file := recall(dir, configFile); cfg.File == "" && len(file) > 0 {
+		// Its approvers, its model and its signing key hold for the folder's runs.
+		remembered := *f
+		remembered.Config = file[0]
+		if cfg, err = remembered.load(&f.callerFlags, &f.natsFlags); err != nil {
+			return fmt.Errorf("%s last ran with a config that cannot be used now, so name one with --config: %w", dir, err)
+		}
+		cfg.Data, cfg.Server, cfg.Skills = dir, "", f.Skills
+	}
 	if len(cfg.Skills) == 0 {
-		cfg.Skills = recallPacks(dir)
+		cfg.Skills = recall(dir, packsFile)
 	}
 	roles.Broker = true
 	return f.use(ctx, t, cfg, roles, use)
@@ -86,7 +95,7 @@ func (f *clientFlags) use(ctx context.Context, t *terminal, cfg app.Config, role
 	if l.Client, err = bus.New(a.Conn, &bus.Options{Prefix: cfg.Prefix, Caller: cfg.Caller}); err != nil {
 		err = usageError{err}
 	} else if l.own && roles.Worker && !roles.Reading {
-		err = rememberPacks(cfg)
+		err = rememberSetup(cfg)
 	}
 	if err == nil {
 		err = use(l)
@@ -97,23 +106,32 @@ func (f *clientFlags) use(ctx context.Context, t *terminal, cfg app.Config, role
 	return err
 }
 
-// packsFile in a data folder lists, one to a line, the packs that it last ran with.
-const packsFile = "packs"
+// These files in a data folder list, one to a line, the paths that it last ran with.
+const (
+	packsFile  = "packs"
+	configFile = "config-path"
+)
 
-func rememberPacks(cfg app.Config) error {
+func rememberSetup(cfg app.Config) error {
 	dir, err := cfg.Folder()
 	if err != nil {
 		return err
 	}
-	var lines strings.Builder
-	for _, path := range cfg.Skills {
-		lines.WriteString(absolute(path) + "\n")
-	}
-	return os.WriteFile(filepath.Join(dir, packsFile), []byte(lines.String()), 0o600)
+	return errors.Join(remember(dir, packsFile, cfg.Skills...), remember(dir, configFile, cfg.File))
 }
 
-func recallPacks(dir string) []string {
-	lines, _ := os.ReadFile(filepath.Join(dir, packsFile)) // none means the examples
+func remember(dir, name string, paths ...string) error {
+	var lines strings.Builder
+	for _, path := range paths {
+		if path != "" {
+			lines.WriteString(absolute(path) + "\n")
+		}
+	}
+	return os.WriteFile(filepath.Join(dir, name), []byte(lines.String()), 0o600)
+}
+
+func recall(dir, name string) []string {
+	lines, _ := os.ReadFile(filepath.Join(dir, name)) // none means the examples, or no config
 	return strings.FieldsFunc(string(lines), func(r rune) bool { return r == '\n' })
 }
 

@@ -97,7 +97,11 @@ func listingRows(runs []bus.Listing, callers bool) [][]string {
 	}
 	add("ID", "STATUS", "UPDATED", "CALLER", "USER", "REQUEST")
 	for _, run := range runs {
-		add(skills.Shorten(run.ID, 256), string(run.Status), run.Updated.Local().Format(time.DateTime), run.Caller,
+		status := string(run.Status)
+		if run.DryRun {
+			status += " (dry run)"
+		}
+		add(skills.Shorten(run.ID, 256), status, run.Updated.Local().Format(time.DateTime), run.Caller,
 			cmp.Or(skills.Shorten(run.User, 40), "-"), skills.Shorten(cmp.Or(run.Text, strings.Join(run.Skills, ", "), run.Summary), 60))
 	}
 	return rows

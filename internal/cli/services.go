@@ -45,7 +45,7 @@ func (f *serviceFlags) serve(ctx context.Context, t *terminal, cfg app.Config, r
 		announce(t, a.Gateway)
 	}
 	if roles.Broker {
-		err = rememberPacks(cfg)
+		err = rememberSetup(cfg)
 	}
 	if err == nil {
 		log.Info("ready")

@@ -95,8 +95,8 @@ func (c *testCmd) packs(cfg app.Config) []string {
 	case len(cfg.Skills) > 0:
 		return cfg.Skills
 	}
-	if dir, err := cfg.Folder(); err == nil && len(recallPacks(dir)) > 0 {
-		return recallPacks(dir)
+	if dir, err := cfg.Folder(); err == nil && len(recall(dir, packsFile)) > 0 {
+		return recall(dir, packsFile)
 	}
 	return []string{app.Examples}
 }

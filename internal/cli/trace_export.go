@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/tracing"
@@ -34,9 +35,13 @@ func (c *exportCmd) Run(ctx context.Context, t *terminal) error {
 		return usagef("--since must be before --until")
 	}
 	var counts *bus.Exported
+	var only string
 	export := func(out io.Writer) error {
 		return c.with(ctx, t, toRead, func(l *link) (err error) {
 			filter := tracing.Filter{Caller: l.cfg.Caller, User: c.User, Skill: c.Skill, Run: c.ID, Since: c.Since.at, Until: c.Until.at}
+			if filter.Caller != "" {
+				only = " of the caller " + filter.Caller
+			}
 			counts, err = l.Export(ctx, bus.Export{Filter: filter, Redact: c.Redact}, out)
 			return err
 		})
@@ -56,8 +61,14 @@ func (c *exportCmd) Run(ctx context.Context, t *terminal) error {
 		printJSON(t, counts)
 	}
 	say("Exported %s.", runsAndRecords(counts.Runs, counts.Records, counts.Open))
+	if only != "" && c.Caller == "" {
+		t.warnf("note: these are only the runs%s, whom the config or $SKILLBUS_CALLER names", only)
+	}
 	if counts.Runs == 0 {
 		t.warnf("warning: no run matches, and the bundle attests to that")
+		if c.Skill != "" && !strings.Contains(c.Skill, "/") {
+			t.warnf("note: --skill %s is read as a namespace; a skill's id is namespace/name", c.Skill)
+		}
 	}
 	if counts.Damaged > 0 {
 		return fmt.Errorf("the bus has lost or changed records of %s, so the bundle will not verify; `skillbus trace verify` names the first", counted(counts.Damaged, "run"))

@@ -2,9 +2,10 @@ package encoder
 
 import (
 	"math"
-	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/skillbus/skillbus/internal/tuning"
 )
 
 // blockWidth is how many outputs of a linear layer make one unit of work. Their
@@ -110,11 +111,6 @@ func (n layerNorm) addAndApply(x, y []float32) {
 	}
 }
 
-// cores is how many threads encode. It gives the process one more than that. With
-// all of them computing, Go would look at the network only every 10 ms, and each
-// message of a direct call would wait for that.
-var cores = sync.OnceValue(func() int { return runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1) })
-
 // parallel calls work with 0 to n-1, on every core, and waits for the calls.
 func parallel(n int, work func(i int)) {
 	var next atomic.Int64
@@ -124,7 +120,7 @@ func parallel(n int, work func(i int)) {
 		}
 	}
 	var wg sync.WaitGroup
-	for range min(n, cores()) - 1 {
+	for range min(n, tuning.Cores) - 1 {
 		wg.Go(drain)
 	}
 	drain()

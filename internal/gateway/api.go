@@ -178,6 +178,9 @@ func readQuery[T any](r *http.Request) (into T, err error) {
 		}
 	}
 	if fault, ok := errors.AsType[*document.Error](document.Decode(document.Value{JSON: jsonx.Must(fields)}, &into)); ok {
+		if strings.HasPrefix(fault.Err.Error(), "parsing time") {
+			fault.Err = errors.New("write a time like 2027-01-31T09:00:00Z")
+		}
 		return into, bus.ErrBadRequest.With("the query: %.80s: %v", fault.Field, fault.Err)
 	}
 	return into, nil

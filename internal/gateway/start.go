@@ -64,8 +64,16 @@ func startRun(w http.ResponseWriter, r *http.Request, from *sender) error {
 		return err
 	}
 	run, err := from.start(r.Context(), &req, time.Duration(q.Wait))
-	if err != nil {
+	if fault, refused := errors.AsType[*bus.Error](err); err != nil && (!refused || errors.Is(fault, bus.ErrUnavailable)) {
+		w.Header().Set("Location", runPath(req.ID))
+		return bus.ErrUnavailable.With("%s. The request may still run: send it again only with the Idempotency-Key %s",
+			cmp.Or(fault, &bus.Error{Message: err.Error()}).Message, strconv.Quote(req.ID))
+	} else if err != nil {
 		return err
+	}
+	// Without a router's verdict, the run that has the id may be another request's.
+	if run.ID == req.ID && run.Fingerprint != "" && run.Fingerprint != wire.Fingerprint(jsonx.Digest(req)) {
+		return bus.ErrConflict.With("the id %q belongs to an earlier request with other content", req.ID)
 	}
 	w.Header().Set("Location", runPath(run.ID))
 	switch {

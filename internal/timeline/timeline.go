@@ -93,6 +93,9 @@ func happened(in machine.Input) bus.Entry {
 		if a.Action.Wait != "" {
 			text += " (" + a.Action.Wait + ")"
 		}
+		if a.Policy != "" {
+			text += ", under a policy that has changed since the request"
+		}
 		said := cmp.Or(a.Action.Reason, a.Action.Text)
 		if len(a.Action.Args) > 0 {
 			said = strings.TrimSpace(said + " " + string(a.Action.Args.JSON()))

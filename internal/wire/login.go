@@ -76,6 +76,9 @@ func (l Login) Require(role Role, names ...string) error {
 	if l.Role == "" || l.Is(role, names...) {
 		return nil
 	}
+	if l.Role == AuditorRole {
+		return fmt.Errorf("this NATS login is for %s, not for %s; it can use `skillbus trace tail` and `trace export`", l, Login{Role: role, Names: names})
+	}
 	return fmt.Errorf("this NATS login is for %s, not for %s; `skillbus nats-config` writes a context for each", l, Login{Role: role, Names: names})
 }
 

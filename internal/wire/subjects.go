@@ -116,6 +116,9 @@ type Key struct {
 	Run    string `json:"run"`
 }
 
+// Fingerprint is what a run shows of its request's digest.
+func Fingerprint(digest string) string { return digest[:min(len(digest), 10)] }
+
 const generatedPrefix = "seq:"
 
 // GeneratedID is the id of a request that has none, from its PubAck's sequence.

@@ -87,13 +87,20 @@ type changeSet map[string]map[string]string
 func readChanges(ctx context.Context, task Task, text string, turn *Turn) (changeSet, error) {
 	said := changeSet{}
 	for _, step := range turn.Steps {
-		filling, err := Local{}.Fill(ctx, Form{Skill: step.Skill, Text: text, Now: task.Now})
+		form := Form{Skill: step.Skill, Text: text, Now: task.Now}
+		filling, err := Local{}.Fill(ctx, form)
 		if err != nil {
 			return nil, err
 		}
 		values := map[string]string{}
 		for _, name := range filling.Unsure {
 			values[name] = ""
+		}
+		_, found := readForm(form)
+		for name, f := range found {
+			if f.value == nil && !f.doubt && step.Args[name] != nil { // "all regions" lifts the filter
+				values[name] = ""
+			}
 		}
 		for name, value := range filling.Args {
 			// A value that repeats the whole text, as a question does, was not named by it.

@@ -81,7 +81,10 @@ func (r *resolver) args(st *Step) (skills.Args, error) {
 			}
 		}
 	}
-	return withDefaults(st, r.inputs(st).With(own)), nil
+	if inputs := r.inputs(st); len(inputs) > 0 {
+		own = inputs.With(own)
+	}
+	return withDefaults(st, own), nil
 }
 
 // resolve fails with errNotYet for an output that st would wait for.

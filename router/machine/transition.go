@@ -197,6 +197,8 @@ type Acted struct {
 	Action bus.Action   `json:"action"`
 	// Request is the id of the conversation's request that an answer came as.
 	Request string `json:"request,omitempty"`
+	// Policy is the digest of the policy that allowed it, if the run began under another.
+	Policy string `json:"policy,omitempty"`
 }
 
 // Ticked says that time has passed, and what has become of the workers.

@@ -16,6 +16,9 @@ func takes(kind bus.WaitKind, verb Verb) bool {
 }
 
 func (s *State) admitVerb(a *Acted) error {
+	if name := stray(a); name != "" {
+		return bus.ErrBadRequest.With("%q does not go with %s; to change a step's arguments, deny it and send another request", name, a.Verb)
+	}
 	if a.Verb == Cancel {
 		return s.admitCancel()
 	}
@@ -25,7 +28,7 @@ func (s *State) admitVerb(a *Acted) error {
 		return bus.ErrBadRequest.With(`%s needs "wait", the id of one of the run's waits`, a.Verb)
 	case w == nil:
 		return bus.ErrNotWaiting.With("the run has no wait %.80q; its status is %s", a.Action.Wait, s.Status())
-	case w.Acted != nil && jsonx.Digest(w.Acted) == jsonx.Digest(a):
+	case w.Acted != nil && w.Acted.Verb == a.Verb && w.Acted.By == a.By && w.Acted.Request == a.Request && jsonx.Digest(w.Acted.Action) == jsonx.Digest(a.Action):
 		return &Stale{w.ClosedAt - 1}
 	case w.ClosedAt != 0:
 		return bus.ErrNotWaiting.With("the wait %s is over; the run's status is %s", w.ID, s.Status())
@@ -37,6 +40,21 @@ func (s *State) admitVerb(a *Acted) error {
 		return s.admitSettlement(s.Step(w.Step), &a.Action)
 	}
 	return nil
+}
+
+// stray names a field that the verb would record and not act on, if it has one.
+func stray(a *Acted) string {
+	switch {
+	case a.Verb != Answer && len(a.Action.Args) > 0:
+		return "args"
+	case a.Verb != Answer && a.Action.Text != "":
+		return "text"
+	case a.Verb != Settle && a.Action.Outcome != "":
+		return "outcome"
+	case a.Verb != Settle && len(a.Action.Output) > 0 && jsonx.Kind(a.Action.Output) != "null":
+		return "output"
+	}
+	return ""
 }
 
 func (s *State) admitCancel() error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/skills"
 )
 
@@ -68,7 +69,7 @@ func (s *State) Listing() bus.Listing {
 		}
 	}
 	return bus.Listing{
-		Skills: used, Caller: s.Key.Caller, Conversation: s.request().Conversation,
+		DryRun: s.request().DryRun, Skills: used, Caller: s.Key.Caller, Conversation: s.request().Conversation,
 		ID: s.Key.Run, Status: s.Status(), User: s.request().User, Text: skills.Shorten(s.request().Text, 300),
 		Summary: s.summary(), Created: s.Created, Updated: s.Updated,
 	}
@@ -80,7 +81,7 @@ func (s *State) View() *bus.Run {
 	run := &bus.Run{
 		ID: brief.ID, Status: brief.Status, User: brief.User, Text: brief.Text, Summary: brief.Summary,
 		Caller: brief.Caller, DryRun: s.request().DryRun, Conversation: brief.Conversation, Revision: s.Position, Created: s.Created, Updated: s.Updated,
-		Steps: []bus.Step{}, Waiting: []bus.Wait{},
+		Steps: []bus.Step{}, Waiting: []bus.Wait{}, Fingerprint: wire.Fingerprint(s.Requested.Digest),
 	}
 	if s.Decided != nil {
 		decision := s.Decided.Decision

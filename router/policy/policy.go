@@ -223,7 +223,11 @@ func (p *Policy) Approvers(skillID string) []string {
 // MayApprove reports whether by may approve, deny or settle a step of a skill in
 // a run of owner's.
 func (p *Policy) MayApprove(skillID string, owner, by Actor) bool {
-	approvers := p.Approvers(skillID)
+	return MayApprove(p.Approvers(skillID), owner, by)
+}
+
+// MayApprove reports whether by is one of the approvers or, if there are none, the owner.
+func MayApprove(approvers []string, owner, by Actor) bool {
 	if len(approvers) == 0 {
 		return by.Owns(owner)
 	}

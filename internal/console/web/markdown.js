@@ -33,15 +33,17 @@ function table([head, underline, ...rows]) {
 }
 
 function list(lines, depth) {
-  const [, indent, marker] = item.exec(lines[0]);
-  const items = [];
+  const [, indent] = item.exec(lines[0]);
+  const [items, numbers] = [[], []];
   for (const line of lines) {
     const found = item.exec(line);
-    if (found && found[1].length <= indent.length) items.push([found[3].replace(/^\[([ x])\] /i, (_, done) => (done === " " ? "☐ " : "☑ "))]);
+    const own = found && found[1].length <= indent.length;
+    if (own) numbers.push(parseInt(found[2], 10)); // as written, since an approver is told "exactly this"
+    if (own) items.push([found[3].replace(/^\[([ x])\] /i, (_, done) => (done === " " ? "☐ " : "☑ "))]);
     else items.at(-1).push(line.replace(/^ {1,3}/, ""));
   }
-  const start = parseInt(marker, 10);
-  return h(Number.isNaN(start) ? "ul" : "ol", { start: !Number.isNaN(start) && start }, items.map((own) => h("li", blocks(own, depth + 1))));
+  const value = (at) => !Number.isNaN(numbers[at]) && String(numbers[at]);
+  return h(value(0) ? "ol" : "ul", items.map((own, at) => h("li", { value: value(at) }, blocks(own, depth + 1))));
 }
 
 function blocks(lines, depth) {

@@ -1,5 +1,5 @@
 // Small pieces that several pages share.
-import { queryOf, session } from "./api.js";
+import { queryOf } from "./api.js";
 import { h, svg } from "./dom.js";
 
 const iconPaths = {
@@ -63,7 +63,7 @@ export const failure = (cause) => notice("bad", sentence(cause.message));
 
 export const linkTo = (page, params = {}) => "#/" + page + queryOf(params);
 
-export const runLink = ({ id, caller }) => linkTo("run", { id, caller: caller !== session.holder.caller && caller });
+export const runLink = ({ id, caller }) => linkTo("run", { id, caller });
 
 export const skillLink = (id) => h("a.mono", { href: linkTo("skill", { id }) }, id);
 

@@ -1,7 +1,7 @@
 // The list of runs, which keeps itself current.
 import { get, poll } from "./api.js";
 import { h, keyed, redraw } from "./dom.js";
-import { ago, badge, empty, heading, icon, linkTo, pager, runLink, sentence, titleOf } from "./parts.js";
+import { ago, badge, empty, heading, icon, linkTo, pager, runLink, sentence, tag, titleOf } from "./parts.js";
 
 const filters = {
   "": "All", waiting: "Waiting", running: "Running", succeeded: "Succeeded", failed: "Failed",
@@ -9,7 +9,7 @@ const filters = {
 };
 
 const row = (run) => [
-  h("span.state", badge(run.status)),
+  h("span.state", run.dry_run && run.status === "succeeded" ? tag("info", "Dry run") : badge(run.status)),
   h("span.what", h("strong.clip", titleOf(run)), h("span.clip.muted", sentence(run.summary))),
   h("span.when.muted", ago(run.updated), h("span.clip", run.user)),
 ];

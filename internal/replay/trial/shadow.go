@@ -52,6 +52,9 @@ func (t *trial) try(ctx context.Context, rec *recording) (f *finding, err error)
 	if requested.Rejected != nil && !errors.Is(requested.Rejected, bus.ErrForbidden) {
 		return &finding{}, nil // no setup would have taken it
 	}
+	if caller := rec.Key().Caller; requested.Rejected == nil && t.Policy != nil && len(t.Policy.Callers) == 0 && !t.Policy.Knows(caller) {
+		return nil, fmt.Errorf("it is the caller %s's, and the config names no callers; give the routers' whole config", caller)
+	}
 	s := t.newShadow(rec, requested)
 	parted, err := s.follow(ctx)
 	if err != nil && !errors.Is(err, errAstray) {

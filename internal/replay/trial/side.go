@@ -150,6 +150,6 @@ func (s side) asked(c call) (asked, reached bool) {
 // mustAsk reports whether a call is sure to ask, by its manifest and the policy.
 func (s side) mustAsk(c call) bool {
 	above := s.policy.ApproveAbove(c.ID)
-	spared := above > 0 && s.Decided != nil && s.Decided.Decision.Confidence > above
+	spared := above > 0 && !s.Requested.Request.DryRun && s.Decided != nil && s.Decided.Decision.Confidence > above
 	return c.AsksFirst() && !spared && !slices.Contains(s.Requested.Confirmed, c.ID)
 }

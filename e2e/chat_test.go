@@ -107,4 +107,5 @@ func TestChatFromAPipe(t *testing.T) {
 	if m.mails() != 0 {
 		t.Error("text approved a mail")
 	}
+	chat(3, "how much did we sell in the south last month\nemail last week's sales report for all regions to the team\n").says("sales in all regions")
 }

@@ -14,12 +14,14 @@ import (
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/bustest"
+	"github.com/skillbus/skillbus/internal/tuning"
 )
 
 // capped is a script that runs skillbus with this much memory at most. Go's own
-// reservations of address space do not count against the data limit.
+// reservations of address space do not count against the data limit, but the
+// collector's ballast does, though it takes no memory.
 func capped(megabytes int) string {
-	return fmt.Sprintf(`ulimit -d %d; exec skillbus "$@"`, megabytes<<10)
+	return fmt.Sprintf(`ulimit -d %d; exec skillbus "$@"`, megabytes<<10+len(tuning.Ballast)>>10)
 }
 
 func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }

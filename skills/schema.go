@@ -85,7 +85,7 @@ func (s *Schema) Check(value json.RawMessage) error {
 	if err != nil {
 		return err
 	}
-	if schema == nil && jsonx.Depth(value) <= MaxDepth && jsonx.Valid(value) {
+	if schema == nil && len(value) > 1<<20 && jsonx.Depth(value) <= MaxDepth {
 		return nil // decoding would take ten times its size, with nothing to check
 	}
 	doc, err := decodeBounded(value)

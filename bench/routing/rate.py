@@ -24,7 +24,7 @@ from suite import Suite, find_suites
 
 CLIENTS = 32
 SKILLS = 1000
-NOTHING = {"permission_level": "read_only", "run": {"command": ["echo", "{}"]}}
+NOTHING: dict[str, object] = {"permission_level": "read_only", "run": {"command": ["echo", "{}"]}}
 
 
 def resize(suite: Suite, spare: list[Suite]) -> list[str]:
@@ -41,7 +41,7 @@ def write_pack(suite: Suite, folder: Path) -> None:
     """Each skill takes no arguments and does nothing, so that a plan runs to its end."""
     folder.mkdir()
     manifests: list[dict[str, object]] = [
-        {"id": s.id, "name": s.name, "description": s.description, "trigger": s.triggers} | NOTHING
+        {"id": s.id, "name": s.name, "description": s.description, "trigger": s.triggers, **NOTHING}
         for s in suite.skills
     ]
     # The direct calls go to a process that stays warm.

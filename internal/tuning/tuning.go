@@ -1,4 +1,4 @@
-// Package tuning, once imported, sets up the Go runtime for a program that is a
+// Package tuning sets up the Go runtime, once imported, for a program that is a
 // bus. It imports next to nothing, so it comes before other packages' variables.
 package tuning
 

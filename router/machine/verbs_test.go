@@ -72,7 +72,8 @@ func TestApprovalIsBoundToArguments(t *testing.T) {
 
 	bob.refuses(bob.verb(machine.Answer, "s1", `{"args":{"to":"eve@example.com"}}`), bus.ErrNotWaiting)
 	bob.refuses(bob.verb(machine.Approve, "no step", `{}`), bus.ErrBadRequest)
-	bob.act(machine.Approve, "s1", `{"args":{"to":"eve@example.com"}}`)
+	bob.refuses(bob.verb(machine.Approve, "s1", `{"args":{"to":"eve@example.com"}}`), bus.ErrBadRequest)
+	bob.act(machine.Approve, "s1", `{}`)
 	equal(t, bob.args("s1"), `{"to":"bob@example.com"}`)
 }
 

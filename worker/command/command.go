@@ -54,7 +54,7 @@ func Handler(skill *skills.Skill) (worker.Handler, error) {
 		case err != nil:
 			return skills.Result{}, failure(ctx, err, p.ExitCode())
 		}
-		return skills.Result{Output: output(stdout.data)}, nil
+		return skills.Result{Output: output(stdout.bytes())}, nil
 	}, nil
 }
 

@@ -22,17 +22,25 @@ func output(stdout []byte) json.RawMessage {
 
 // capped keeps what is written to it until that is too much for an output.
 type capped struct {
-	data     []byte
+	// pieces are about a megabyte each. Growing one slice would take several times its size.
+	pieces   [][]byte
+	size     int
 	full     bool
 	overflow func()
 }
 
 func (c *capped) Write(p []byte) (int, error) {
-	if c.full = c.full || len(c.data)+len(p) > skills.MaxValueBytes+len("\r\n"); c.full {
-		c.data = nil
+	c.size += len(p)
+	switch last := len(c.pieces) - 1; {
+	case c.size > skills.MaxValueBytes+len("\r\n"):
+		c.pieces, c.full = nil, true
 		c.overflow()
-	} else {
-		c.data = append(c.data, p...)
+	case last >= 0 && len(c.pieces[last]) < 1<<20:
+		c.pieces[last] = append(c.pieces[last], p...)
+	default:
+		c.pieces = append(c.pieces, bytes.Clone(p))
 	}
 	return len(p), nil
 }
+
+func (c *capped) bytes() []byte { return bytes.Join(c.pieces, nil) }

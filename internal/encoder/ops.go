@@ -3,9 +3,6 @@ package encoder
 import (
 	"math"
 	"sync"
-	"sync/atomic"
-
-	"github.com/skillbus/skillbus/internal/tuning"
 )
 
 // blockWidth is how many outputs of a linear layer make one unit of work. Their
@@ -111,18 +108,3 @@ func (n layerNorm) addAndApply(x, y []float32) {
 	}
 }
 
-// parallel calls work with 0 to n-1, on every core, and waits for the calls.
-func parallel(n int, work func(i int)) {
-	var next atomic.Int64
-	drain := func() {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			work(i)
-		}
-	}
-	var wg sync.WaitGroup
-	for range min(n, tuning.Cores) - 1 {
-		wg.Go(drain)
-	}
-	drain()
-	wg.Wait()
-}

@@ -80,9 +80,7 @@ func (w *Worker) take(from *source, msg jetstream.Msg) {
 	default:
 		report, _ = w.attempt(from, o, step, report)
 	}
-	if report.Nonce != "" || report.DurationMS > quickMS {
-		from.slots.Slow()
-	}
+	from.slots.Took(report.Nonce == "" && report.DurationMS < quickMS) // a claim takes a write
 	defer from.makeRoom(&report)()
 	if w.send(reports, namespace, router, report) {
 		w.warn(msg.Ack(), "ack a step")

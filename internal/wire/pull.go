@@ -14,7 +14,7 @@ import (
 type Puller struct {
 	Stream, Consumer string
 	Slots            *Slots
-	// Ahead is how many more it may take while messages come fast and none is slow,
+	// Ahead is how many more it may take while messages come fast and are quickly done,
 	// since few and large pulls cost far less. One that then waits long is handed back.
 	Ahead int
 	// Handle runs in its own goroutine, and acks or not as it sees fit. The
@@ -53,12 +53,9 @@ func (p Puller) Run(ctx context.Context, js jetstream.JetStream) {
 				place := p.Slots.enter()
 				handlers.Go(func() { p.handle(ctx, msg, place, consumer.CachedInfo().Config.AckWait) })
 			})
-			switch {
-			case p.Slots.slow.Swap(false):
-				ahead = 0
-			case time.Since(began) < brisk:
+			if time.Since(began) < brisk {
 				ahead = min(ahead+room, p.Ahead)
-			default:
+			} else {
 				ahead /= 4
 			}
 		}

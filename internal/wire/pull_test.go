@@ -31,11 +31,13 @@ func TestWhatWasPulledAheadOfASlowMessageGoesToOthers(t *testing.T) {
 	defer stop()
 	var stuck, others atomic.Int64
 	pullers.Go(func() {
-		wire.Puller{Stream: "Q", Consumer: "c", Slots: wire.NewSlots(slots), Ahead: 100, Handle: func(msg jetstream.Msg) {
+		own := wire.NewSlots(slots)
+		wire.Puller{Stream: "Q", Consumer: "c", Slots: own, Ahead: 100, Handle: func(msg jetstream.Msg) {
 			if msg.Subject() == "q.slow" {
 				stuck.Add(1)
 				<-ctx.Done()
 			}
+			own.Took(true)
 			_ = msg.Ack()
 		}}.Run(ctx, js)
 	})

@@ -11,7 +11,8 @@ import (
 // Slots count the messages that a Puller may yet start on.
 type Slots struct {
 	freed chan struct{}
-	slow  atomic.Bool
+	// quick counts the messages since the last that was not.
+	quick atomic.Int64
 
 	mu   sync.Mutex
 	free int
@@ -44,15 +45,21 @@ func (s *Slots) Release() {
 	}
 }
 
-// Slow says that a message took too long for others to wait behind it.
-func (s *Slots) Slow() { s.slow.Store(true) }
+// Took says whether a message was over so quickly that others could wait behind it.
+func (s *Slots) Took(quickly bool) {
+	if quickly {
+		s.quick.Add(1)
+	} else {
+		s.quick.Store(0)
+	}
+}
 
 // await returns for how many there is room once there is any, or zero once ctx has
-// ended. ahead is how many may stand in line.
+// ended. ahead is how many may stand in line, if as many in a row were quick.
 func (s *Slots) await(ctx context.Context, ahead int) int {
 	for ctx.Err() == nil {
 		s.mu.Lock()
-		room := s.free + ahead - len(s.line)
+		room := s.free + int(min(int64(ahead), s.quick.Load())) - len(s.line)
 		s.mu.Unlock()
 		if room > 0 {
 			return room
@@ -83,7 +90,7 @@ func (s *Slots) wait(ctx context.Context, place chan struct{}, patience time.Dur
 	case <-place:
 		return true
 	case <-time.After(patience):
-		s.Slow()
+		s.Took(false)
 	case <-ctx.Done():
 	}
 	s.mu.Lock()

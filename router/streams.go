@@ -73,8 +73,6 @@ func (r *Router) ensureStreams(ctx context.Context) (s streams, err error) {
 	}
 	results := wire.Log(p.Stream("RESULTS"), p.Subject("results", "*", "*"))
 	results.Duplicates = 30 * time.Second // only routers write here
-	// They repeat the trace, and are read in order if at all.
-	results.Compression = jetstream.S2Compression
 	if _, err = r.ensure(ctx, results); err != nil {
 		return s, err
 	}

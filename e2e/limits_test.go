@@ -12,9 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/bustest"
 	"github.com/skillbus/skillbus/internal/tuning"
+	"github.com/skillbus/skillbus/internal/wire"
 )
 
 // capped is a script that runs skillbus with this much memory at most. Go's own
@@ -98,12 +101,20 @@ func TestAFullAccountRefusesNewWorkAndFinishesOld(t *testing.T) {
 	filler := bus.Request{Skill: "text/word_count", Args: bustest.Args(`{"text":"` + strings.Repeat("word ", 10_000) + `"}`)}
 	ctx, cancel := context.WithTimeout(t.Context(), bustest.Patience)
 	defer cancel()
+	js := must(jetstream.New(m.connect(broker.url())))
+	// Trimming the requests frees room, and may open the bus again.
+	staysFull := func() bool {
+		trimmed := must(js.Stream(ctx, "AGENT_REQUESTS")).CachedInfo().State.Msgs == 0
+		free, total := wire.Room(must(js.AccountInfo(ctx)), 1)
+		return trimmed && free < wire.Reserve(total)*3/2
+	}
 	for {
-		run, err := client.Ask(ctx, filler)
-		if errors.Is(err, bus.ErrUnavailable) {
+		full := staysFull()
+		if run, err := client.Ask(ctx, filler); !errors.Is(err, bus.ErrUnavailable) {
+			expect(t, bus.Succeeded, must(run, err))
+		} else if full || !wire.Sleep(ctx, 50*time.Millisecond) {
 			break
 		}
-		expect(t, bus.Succeeded, must(run, err))
 	}
 	m.skillbus(1, "ask", "hello").says("storage is nearly full")
 	m.skillbus(0, "runs", "approve", waiting.ID)

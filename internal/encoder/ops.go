@@ -107,4 +107,3 @@ func (n layerNorm) addAndApply(x, y []float32) {
 		}
 	}
 }
-

@@ -13,9 +13,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/skillbus/skillbus/internal/jsonx"
+	"github.com/skillbus/skillbus/internal/telemetry"
 	"github.com/skillbus/skillbus/internal/wire"
 	"github.com/skillbus/skillbus/skills"
 )
@@ -116,9 +116,7 @@ func (c *Client) submit(ctx context.Context, req Request, header nats.Header) (s
 	}
 	ctx, cancel := context.WithTimeout(ctx, wire.CallTimeout)
 	defer cancel()
-	carrier := propagation.MapCarrier{}
-	propagation.TraceContext{}.Inject(ctx, carrier)
-	for name, value := range carrier {
+	for name, value := range telemetry.Carried(ctx) {
 		header.Set(name, value)
 	}
 	subject := c.prefix.Subject("requests", c.caller)

@@ -14,11 +14,6 @@ import (
 // needs it, or its runs are not listed.
 func ListingHeader(s *machine.State) nats.Header { return runindex.Header(s) }
 
-// unlist takes a run that is being removed out of the index. Only its Updated is read.
-func (r *Router) unlist(ctx context.Context, s *machine.State) error {
-	return r.streams.list.Remove(ctx, s.Updated)
-}
-
 func (r *Router) ensureList(ctx context.Context, trace jetstream.Stream) (*runindex.Index, error) {
 	store, err := r.ensure(ctx, runindex.Stream(r.prefix.Stream("LIST"), r.internal("list")))
 	if err != nil {

@@ -84,7 +84,7 @@ func (d *deleter) deleteRun(run tracing.Removed, t *traced) error {
 	if err := d.nc.Publish(d.removedSubject(), jsonx.Must(t.Key)); err != nil {
 		return err
 	}
-	if err := d.unlist(d.ctx, &machine.State{Key: t.Key, Updated: end.Time}); err != nil || t.closed() {
+	if err := d.streams.list.Remove(d.ctx, end.Time); err != nil || t.closed() {
 		return err
 	}
 	return d.deleteLateRecords(t)

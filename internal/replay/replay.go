@@ -3,7 +3,6 @@
 package replay
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -97,7 +96,7 @@ func (r *Run) Replay() ([]Frame, *Parting) {
 		if err != nil {
 			return frames[:i], &Parting{Position: i + 1, Cause: "the machine does not take the input: " + err.Error()}
 		}
-		if !SameJSON(jsonx.Must(recorded.Events), jsonx.Must(replayed.Events)) {
+		if !jsonx.Same(jsonx.Must(recorded.Events), jsonx.Must(replayed.Events)) {
 			return frames[:i], &Parting{i + 1, "the machine decides otherwise", tell(recorded), tell(replayed)}
 		}
 		state = replayed.State
@@ -106,7 +105,7 @@ func (r *Run) Replay() ([]Frame, *Parting) {
 	switch {
 	case unreadable != nil:
 		return frames, &Parting{Position: last + 2, Cause: unreadable.Error()}
-	case !SameJSON(jsonx.Must(frames[last].State.View()), jsonx.Must(state.View())):
+	case !jsonx.Same(jsonx.Must(frames[last].State.View()), jsonx.Must(state.View())):
 		return frames[:last], &Parting{Position: last + 1, Cause: "the same decisions lead to another state"}
 	}
 	return frames, nil
@@ -132,9 +131,4 @@ func advance(s *machine.State, recorded Frame) (replayed Frame, err error) {
 
 func tell(f Frame) *Telling {
 	return &Telling{timeline.Line(timeline.After(f.Transition, f.State)), f.Events}
-}
-
-// SameJSON overlooks white space and the order of keys. Either value may be absent.
-func SameJSON(a, b json.RawMessage) bool {
-	return bytes.Equal(a, b) || a != nil && b != nil && jsonx.Digest(a) == jsonx.Digest(b)
 }

@@ -12,7 +12,10 @@ import (
 // the outputs of earlier steps.
 func (Local) Fill(_ context.Context, form Form) (Filling, error) {
 	turns, found := readForm(form)
+	return fillingOf(form, turns, found), nil
+}
 
+func fillingOf(form Form, turns []*reading, found map[string]finding) Filling {
 	filling := Filling{Args: skills.Args{}}
 	var open []*slot
 	for _, s := range turns[0].slots {
@@ -29,5 +32,5 @@ func (Local) Fill(_ context.Context, form Form) (Filling, error) {
 		}
 	}
 	fillFromUpstream(form, open, filling.Args)
-	return filling, nil
+	return filling
 }

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -19,19 +18,16 @@ import (
 // followUp reads a request as a change to its conversation's last plan, or as more
 // to do with that plan's result. Else own, its plan as it stands alone, holds. The
 // earlier steps run again, since their results may be stale.
-func followUp(ctx context.Context, task Task, found prefilter.Found, own Choice, last *Turn) (Choice, error) {
-	changes, err := changesTo(ctx, task, last)
-	switch {
-	case err != nil:
-		return own, err
+func followUp(task Task, found prefilter.Found, own Choice, last *Turn) Choice {
+	switch changes := changesTo(task, last); {
 	case len(changes) > 0 && len(task.Answers) == 0:
-		return amended(own, last, changes, "It changes the request before it."), nil
+		return amended(own, last, changes, "It changes the request before it.")
 	case lang.Yes(task.Text) && len(own.Plan) == 0 && (last.Status == bus.NeedsApproval || last.Status == bus.Canceled) && !last.acted():
-		return amended(own, last, nil, "Text approves nothing, so the request before it asks again."), nil
+		return amended(own, last, nil, "Text approves nothing, so the request before it asks again.")
 	case len(own.Plan) > 0:
-		return extended(ctx, task, found, own, last)
+		return extended(task, found, own, last)
 	}
-	return own, nil
+	return own
 }
 
 func noVerb(string) bool { return false }
@@ -84,19 +80,16 @@ var (
 // which is empty if it is unsure.
 type changeSet map[string]map[string]string
 
-func readChanges(ctx context.Context, task Task, text string, turn *Turn) (changeSet, error) {
+func readChanges(task Task, text string, turn *Turn) changeSet {
 	said := changeSet{}
 	for _, step := range turn.Steps {
 		form := Form{Skill: step.Skill, Text: text, Now: task.Now}
-		filling, err := Local{}.Fill(ctx, form)
-		if err != nil {
-			return nil, err
-		}
+		turns, found := readForm(form)
+		filling := fillingOf(form, turns, found)
 		values := map[string]string{}
 		for _, name := range filling.Unsure {
 			values[name] = ""
 		}
-		_, found := readForm(form)
 		for name, f := range found {
 			if f.value == nil && !f.doubt && step.Args[name] != nil { // "all regions" lifts the filter
 				values[name] = ""
@@ -112,29 +105,26 @@ func readChanges(ctx context.Context, task Task, text string, turn *Turn) (chang
 			said[step.ID] = values
 		}
 	}
-	return said, nil
+	return said
 }
 
 // changesTo returns the arguments that a request changes, if it does nothing else:
 // each of its words gives a value, speaks of changing, or is one of the turn's own.
 // So "what about tomorrow" is a change, and "what about the weather tomorrow" is none.
-func changesTo(ctx context.Context, task Task, turn *Turn) (changeSet, error) {
+func changesTo(task Task, turn *Turn) changeSet {
 	text := task.Text
 	units := unit.FindAllStringIndex(text, maxChangeUnits+1)
 	clauses := lang.Split(text, noVerb)
 	if len(units) > maxChangeUnits || slices.ContainsFunc(clauses, func(c lang.Clause) bool { return c.Conditional || c.Denies() && c.Gist != "no" }) {
-		return nil, nil
+		return nil
 	}
-	whole, err := readChanges(ctx, task, text, turn)
-	if err != nil || len(whole) == 0 {
-		return nil, err
+	whole := readChanges(task, text, turn)
+	if len(whole) == 0 {
+		return nil
 	}
 	var rest strings.Builder
 	for _, at := range units {
-		without, err := readChanges(ctx, task, text[:at[0]]+" "+text[at[1]:], turn)
-		if err != nil {
-			return nil, err
-		}
+		without := readChanges(task, text[:at[0]]+" "+text[at[1]:], turn)
 		if word := text[at[0]:at[1]]; !maps.EqualFunc(whole, without, maps.Equal) {
 			rest.WriteByte(' ')
 		} else if rest.WriteString(word); !lang.Han(word) {
@@ -145,9 +135,9 @@ func changesTo(ctx context.Context, task Task, turn *Turn) (changeSet, error) {
 	cued := changeWords.MatchString(lang.Fold(text)) || slices.ContainsFunc(clauses, lang.Clause.RefersBack)
 	known := vocabulary(turn)
 	if slices.ContainsFunc(left, func(t lang.Term) bool { return t.Content() && (!cued || !known[t.Text]) }) {
-		return nil, nil
+		return nil
 	}
-	return whole, nil
+	return whole
 }
 
 // vocabulary is the terms of a turn's requests, and of its skills' and arguments' names.
@@ -209,7 +199,7 @@ func amended(own Choice, turn *Turn, changes changeSet, analysis string) Choice 
 
 // extended puts a turn's reads, with their arguments, before a plan that takes their
 // result: one that refers back, or that has such a read to feed a later step.
-func extended(ctx context.Context, task Task, found prefilter.Found, own Choice, turn *Turn) (Choice, error) {
+func extended(task Task, found prefilter.Found, own Choice, turn *Turn) Choice {
 	reads := turn.Steps
 	if i := slices.IndexFunc(reads, func(s Step) bool { return !s.Skill.IsRead() }); i >= 0 {
 		reads = reads[:i]
@@ -223,15 +213,12 @@ func extended(ctx context.Context, task Task, found prefilter.Found, own Choice,
 		return slices.ContainsFunc(reads, func(s Step) bool { return s.Skill.ID == p.Skill })
 	})
 	if len(rest) == 0 {
-		return own, nil
+		return own
 	}
 	if first, ok := hitFor(found.Hits, rest[0].Skill); !ok || !slices.ContainsFunc(reads, func(s Step) bool { return feeds(s.Skill, first.Skill) }) {
-		return own, nil
+		return own
 	}
-	changes, err := readChanges(ctx, task, task.Text, turn)
-	if err != nil {
-		return own, err
-	}
+	changes := readChanges(task, task.Text, turn)
 	choice := Choice{Decision: own.Decision, Earlier: turn.texts()}
 	choice.Plan, choice.Hints = rerun(reads, changes)
 	for _, step := range rest {
@@ -239,5 +226,5 @@ func extended(ctx context.Context, task Task, found prefilter.Found, own Choice,
 		choice.Plan, choice.Hints[step.ID] = append(choice.Plan, step), own.Hints[step.ID]
 	}
 	choice.Analysis, choice.Confidence = "It takes the result of the request before it. "+own.Analysis, min(own.Confidence, followUpConfidence)
-	return choice, nil
+	return choice
 }

@@ -25,7 +25,7 @@ func (Local) Select(ctx context.Context, task Task) (Choice, error) {
 	}
 	own, err := selectAlone(ctx, task, found)
 	if last := lastPlanned(task.Turns); err == nil && last != nil && len(task.Earlier) == 0 {
-		return followUp(ctx, task, found, own, last)
+		return followUp(task, found, own, last), nil
 	}
 	return own, err
 }

@@ -44,7 +44,7 @@ func Copies(ctx context.Context, nc *nats.Conn, used []*skills.Skill, count int,
 		}
 		parallel.Each(runs, func(i int, _ []*nats.Msg) {
 			key := original(from + i)
-			runs[i], errs[i] = copyOf(signer, used, inputs[key], key.Caller, from+i)
+			runs[i], _, errs[i] = copyOf(signer, used, inputs[key], key.Caller, from+i)
 		})
 		if err = errors.Join(errs...); err == nil {
 			err = appendInTurns(ctx, js, runs)
@@ -67,9 +67,9 @@ func inputsOf(ctx context.Context, nc *nats.Conn, key wire.Key) (inputs []machin
 	return inputs, err
 }
 
-func copyOf(signer *tracing.Signer, used []*skills.Skill, inputs []machine.Input, caller string, index int) (records []*nats.Msg, err error) {
+func copyOf(signer *tracing.Signer, used []*skills.Skill, inputs []machine.Input, caller string, index int) (records []*nats.Msg, state *machine.State, err error) {
 	key := wire.Key{Caller: caller, Run: ID(index)}
-	state := machine.New(key, func(pin machine.Pin) (*skills.Skill, error) {
+	state = machine.New(key, func(pin machine.Pin) (*skills.Skill, error) {
 		for _, skill := range used {
 			if skill.ID == pin.Skill {
 				return skill, nil
@@ -83,16 +83,17 @@ func copyOf(signer *tracing.Signer, used []*skills.Skill, inputs []machine.Input
 		if in.Requested != nil {
 			in.Requested = new(*in.Requested)
 			in.Requested.Request.ID, in.Requested.Request.User, in.Requested.Time = key.Run, User(index), now
+			in.Requested.Digest = jsonx.Digest(in.Requested.Request)
 		}
 		var transition machine.Transition
 		if transition, state, err = state.Advance(in, now); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		var record tracing.Record
 		record, chain = chain.Append(signer, now, jsonx.Must(transition))
 		records = append(records, &nats.Msg{Subject: wire.Prefix("agent").Trace(key), Data: jsonx.Must(record), Header: router.ListingHeader(state)})
 	}
-	return records, nil
+	return records, state, nil
 }
 
 // appendInTurns stores the first record of each run, then the second, and so on.

@@ -126,12 +126,7 @@ func firstRun(ctx context.Context, nc *nats.Conn, signer *tracing.Signer, skill 
 	if err != nil {
 		return nil, err
 	}
-	err = client.Tail(ctx, bus.TailOptions{Run: ID(0), Once: true}, func(record *tracing.Record) error {
-		var t machine.Transition
-		err := json.Unmarshal(record.Body, &t)
-		inputs = append(inputs, t.Input)
-		return err
-	})
+	inputs, err = inputsOf(ctx, nc, wire.Key{Caller: wire.DefaultCaller, Run: ID(0)})
 	if err == nil && len(inputs) != Records {
 		err = fmt.Errorf("the first run has %d records, not %d", len(inputs), Records)
 	}
@@ -140,26 +135,11 @@ func firstRun(ctx context.Context, nc *nats.Conn, signer *tracing.Signer, skill 
 
 // messages are one run's records, and then its result.
 func messages(signer *tracing.Signer, skill *skills.Skill, inputs []machine.Input, index int) (all []*nats.Msg, err error) {
-	const prefix = wire.Prefix("agent")
-	key := wire.Key{Caller: wire.DefaultCaller, Run: ID(index)}
-	state := machine.New(key, func(machine.Pin) (*skills.Skill, error) { return skill, nil })
-	chain := tracing.Chain{Caller: key.Caller, Run: key.Run}
-	for _, in := range inputs {
-		now := time.Now()
-		if in.Requested != nil {
-			r := *in.Requested
-			r.Request.ID, r.Request.User, r.Time = key.Run, User(index), now
-			r.Digest, in.Requested = jsonx.Digest(r.Request), &r
-		}
-		var transition machine.Transition
-		if transition, state, err = state.Advance(in, now); err != nil {
-			return nil, err
-		}
-		var record tracing.Record
-		record, chain = chain.Append(signer, now, jsonx.Must(transition))
-		all = append(all, &nats.Msg{Subject: prefix.Trace(key), Data: jsonx.Must(record), Header: router.ListingHeader(state)})
+	all, state, err := copyOf(signer, []*skills.Skill{skill}, inputs, wire.DefaultCaller, index)
+	if err != nil {
+		return nil, err
 	}
-	return append(all, &nats.Msg{Subject: prefix.Result(key), Data: jsonx.Must(state.View())}), nil
+	return append(all, &nats.Msg{Subject: wire.Prefix("agent").Result(state.Key), Data: jsonx.Must(state.View())}), nil
 }
 
 func store(ctx context.Context, js jetstream.JetStream, runs [][]*nats.Msg) error {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/skillbus/skillbus/bus"
 	"github.com/skillbus/skillbus/internal/jsonx"
-	"github.com/skillbus/skillbus/internal/replay"
 	"github.com/skillbus/skillbus/router/machine"
 	"github.com/skillbus/skillbus/skills"
 )
@@ -279,7 +278,7 @@ func fieldChanges[T any](old, now T, ignored ...string) string {
 
 func valueChanges(path string, old, now json.RawMessage, ignored []string) (changes []string) {
 	switch {
-	case slices.Contains(ignored, path) || replay.SameJSON(old, now):
+	case slices.Contains(ignored, path) || jsonx.Same(old, now):
 		return nil
 	case jsonx.Kind(old) != "object" || jsonx.Kind(now) != "object":
 		before, after := apart(string(old), string(now))

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/skillbus/skillbus/bus"
-	"github.com/skillbus/skillbus/internal/replay"
+	"github.com/skillbus/skillbus/internal/jsonx"
 	"github.com/skillbus/skillbus/router/machine"
 	"github.com/skillbus/skillbus/skills"
 )
@@ -102,7 +102,7 @@ func approval(s side, st *machine.Step) string {
 
 // otherArguments compares values, whether they are written out or come by reference.
 func otherArguments(was, is side, old, st *machine.Step) (names []string, detail string) {
-	if old.Pin.Digest == st.Pin.Digest && maps.EqualFunc(old.Args, st.Args, replay.SameJSON) {
+	if old.Pin.Digest == st.Pin.Digest && maps.EqualFunc(old.Args, st.Args, jsonx.Same) {
 		return nil, ""
 	}
 	before, beforeErr := was.Resolved(old)
@@ -113,7 +113,7 @@ func otherArguments(was, is side, old, st *machine.Step) (names []string, detail
 	show := func(value json.RawMessage) string { return cmp.Or(skills.Shorten(string(value), 80), "nothing") }
 	var details []string
 	for _, name := range slices.Sorted(maps.Keys(before.With(after))) {
-		if !replay.SameJSON(before[name], after[name]) {
+		if !jsonx.Same(before[name], after[name]) {
 			names, details = append(names, name), append(details, fmt.Sprintf("%s: %s → %s", name, show(before[name]), show(after[name])))
 		}
 	}
